@@ -1,0 +1,1 @@
+"""How far a causal claim from observational data survives hidden confounding."""

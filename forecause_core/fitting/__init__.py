@@ -1,0 +1,1 @@
+"""The slow step, done once: BART draws of what the data identify."""

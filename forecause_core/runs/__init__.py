@@ -1,0 +1,1 @@
+"""The cache, and fits that run in a worker process."""

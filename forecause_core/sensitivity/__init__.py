@@ -1,0 +1,1 @@
+"""The fast step: from a fit and an assumed confounder to effects."""

@@ -1,0 +1,1 @@
+"""Designs where the truth is known."""
