@@ -1,0 +1,66 @@
+"""What a user can choose about a fit."""
+
+from dataclasses import dataclass
+from numbers import Integral
+
+from forecause_core.errors import ForecauseError
+
+# Part of every cache key. Raise it when the same study and settings would give other draws.
+MODEL_VERSION = 1
+
+MODELS = {
+    "causal_forest": "Causal forest",
+    "single_forest": "One forest, with the treatment as a column",
+    "per_arm": "One forest for each arm",
+}
+DIRECTIONS = ("increasing", "decreasing")
+LIMITS = {
+    "seed": (0, 2**63 - 1),
+    "chains": (2, 16),
+    "draws": (20, 5000),
+    "trees": (5, 500),
+    "effort": (1, 64),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to fit.
+
+    Attributes
+    ----------
+    monotone : declares that treatment can only raise, or only lower, the outcome
+    model : the outcome model when no direction is declared, a key of ``MODELS``
+    draws : posterior draws kept, over all chains together
+    trees : in each main forest
+    effort : multiplies the sweeps of burn-in and between kept draws
+    """
+
+    monotone: str | None = None
+    model: str = "causal_forest"
+    seed: int = 0
+    chains: int = 2
+    draws: int = 500
+    trees: int = 50
+    effort: int = 1
+
+    def __post_init__(self) -> None:
+        if self.monotone not in (None, *DIRECTIONS):
+            raise ForecauseError(
+                f'monotone must be None, "increasing" or "decreasing", not {self.monotone!r}.'
+            )
+        if self.model not in MODELS:
+            raise ForecauseError(f"model must be one of {', '.join(MODELS)}, not {self.model!r}.")
+        if self.monotone and self.model != "causal_forest":
+            raise ForecauseError(
+                "A declared direction has its own outcome model. Give monotone or model, not both."
+            )
+        for name, (low, high) in LIMITS.items():
+            value = getattr(self, name)
+            if not isinstance(value, Integral) or not low <= int(value) <= high:
+                raise ForecauseError(
+                    f"{name} must be a whole number from {low} to {high}, not {value!r}."
+                )
+            object.__setattr__(self, name, int(value))
+        if self.draws < 10 * self.chains:
+            raise ForecauseError("Keep at least 10 draws for each chain: raise draws.")

@@ -1,0 +1,116 @@
+"""Tabulate the unseen risks m1(e, p1) and m0(e, p0) for one confounder, on a probit grid."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import log_ndtr, ndtr
+
+from forecause_core.arrays import Flags, Floats
+from forecause_core.confounders import Confounder
+from forecause_core.sensitivity import equations
+
+Extent = tuple[tuple[float, float], tuple[float, float]]
+
+# Estimated errors that a node may have: inside the promised 1e-4 and 0.5%, with a margin.
+_ABSOLUTE, _RELATIVE = 7e-5, 3e-3
+_RELATIVE_WITHIN = 3.8  # Probits of 1e-4 and 1 - 1e-4, with a margin.
+_NODES_PER_UNIT = (32, 64, 128)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Even probit nodes that cover an extent, with three to spare at each end."""
+
+    per_unit: int
+    propensity: Floats
+    risk: Floats
+
+    @classmethod
+    def covering(cls, extent: Extent, per_unit: int) -> "Grid":
+        propensity, risk = (
+            np.arange(math.floor(low * per_unit) - 3, math.ceil(high * per_unit) + 4) / per_unit
+            for low, high in extent
+        )
+        return cls(per_unit, propensity, risk)
+
+
+def pushes(shape: Confounder, on_treatment: float, on_outcome: float) -> Floats:
+    """A quadrature rule with rows v, t and weight, for a shape with these two signed SDs."""
+    widest = max(abs(on_treatment), abs(on_outcome))
+    if widest == 0:
+        return np.array([[0.0], [0.0], [1.0]])
+    nodes, weights = shape.with_sd(widest).rule()
+    return np.array([nodes * (on_treatment / widest), nodes * (on_outcome / widest), weights])
+
+
+def tabulate(rule: Floats, grid: Grid, step: float) -> Floats:
+    """m1 and m0, shaped (2, propensities, risks). ``step`` spaces the outcome index b."""
+    v, t, weights = rule
+    g = equations.treatment_indices(v, weights, grid.propensity)
+    b = np.arange(grid.risk[0] - t.max() - 2 * step, grid.risk[-1] - t.min() + 3 * step, step)
+    arms = (_both_tails(g[:, None] + v) * weights).reshape(-1, len(v))
+    logits = np.empty((len(arms), len(b)))
+    for start in range(0, len(b), 512):
+        block = slice(start, start + 512)
+        event, no_event = arms @ _both_tails(t[:, None] + b[block])
+        logits[:, block] = np.log(event / no_event)
+    treated, control = logits.reshape(2, len(g), len(b))
+    targets = log_ndtr(grid.risk) - log_ndtr(-grid.risk)
+    unseen = [equations.invert(*pair, targets) for pair in [(treated, control), (control, treated)]]
+    return 1 / (1 + np.exp(np.negative(unseen)))
+
+
+def checked_table(rule: Floats, extent: Extent) -> tuple[Grid, Floats]:
+    """A float32 table that is safe to interpolate linearly, with NaN wherever it is not.
+
+    Mixtures with far-apart components put kinks in the surfaces. Points beside a NaN are solved
+    one by one, which is slow, so the grid is refined while any node needs that.
+    """
+    for per_unit in _NODES_PER_UNIT:
+        grid = Grid.covering(extent, per_unit)
+        exact = tabulate(rule, grid, step=0.125)
+        nodes = [(ndtr(z), np.abs(z) < _RELATIVE_WITHIN) for z in (grid.propensity, grid.risk)]
+        table = _for_interpolation(exact, *nodes[0], *nodes[1])
+        if not np.isnan(table).any():
+            break
+    return grid, table
+
+
+def _both_tails(x: Floats) -> Floats:
+    """Φ(x) and Φ(-x), stacked, each accurate where it is tiny."""
+    tail = ndtr(-np.minimum(np.abs(x), 12.0))
+    return np.where([x < 0, x >= 0], tail, 1 - tail)
+
+
+@equations.compiled
+def _for_interpolation(
+    exact: Floats, e: Floats, e_within: Flags, p: Floats, p_within: Flags
+) -> Floats:
+    """Nudge the nodes to halve the error of linear interpolation, and blank the untrustworthy.
+
+    A node's sag is how far the chord between its neighbours passes above it. On a smooth surface
+    a chord between adjacent nodes errs by a quarter of that, so lowering each node by an eighth
+    splits the error evenly. A sag that changes abruptly from node to node marks a kink.
+    """
+    table = exact.astype(np.float32)
+    down, across = np.zeros(exact.shape[1:]), np.zeros(exact.shape[1:])
+    along_e, along_p = (e[1:-1] - e[:-2]) / (e[2:] - e[:-2]), (p[1:-1] - p[:-2]) / (p[2:] - p[:-2])
+    for side in range(2):
+        m = exact[side]
+        for i in range(1, len(e) - 1):
+            for j in range(1, len(p) - 1):
+                down[i, j] = m[i - 1, j] + along_e[i - 1] * (m[i + 1, j] - m[i - 1, j]) - m[i, j]
+                across[i, j] = m[i, j - 1] + along_p[j - 1] * (m[i, j + 1] - m[i, j - 1]) - m[i, j]
+        for i in range(2, len(e) - 2):
+            unseen = e[i] if side else 1 - e[i]
+            for j in range(2, len(p) - 2):
+                kink = abs(down[i - 1, j] - 2 * down[i, j] + down[i + 1, j])
+                kink += abs(across[i, j - 1] - 2 * across[i, j] + across[i, j + 1])
+                error = unseen * ((abs(down[i, j]) + abs(across[i, j])) / 8 + kink)
+                allowed = _ABSOLUTE
+                if e_within[i] and p_within[j]:
+                    allowed = min(allowed, _RELATIVE * ((1 - unseen) * p[j] + unseen * m[i, j]))
+                nudged = min(max(m[i, j] - (down[i, j] + across[i, j]) / 8, m[i, j] / 2), 1.0)
+                table[side, i, j] = nudged if error <= allowed else np.nan
+    return table

@@ -1,0 +1,127 @@
+"""Simulated studies with a known effect, drawn from the method's own model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from forecause_core.arrays import Floats
+from forecause_core.confounders import Confounder, Normal
+from forecause_core.errors import ForecauseError
+
+# The treatment index g, the untreated outcome index b0, and the effect b1 - b0.
+Indices3 = tuple[Floats, Floats, Floats]
+EFFECTS = {"harmful": 1.0, "none": 0.0, "protective": -1.0}
+
+
+@dataclass(frozen=True)
+class Design:
+    """``indices`` maps covariates, uniform on (-1, 1) and shaped (columns, rows), to indices."""
+
+    rows: int
+    columns: int
+    indices: Callable[[Floats], Indices3]
+    confounder: Confounder
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """``frame`` has ``treated``, ``event`` and the covariates; ``truth`` has each row's risks."""
+
+    frame: pd.DataFrame
+    truth: pd.DataFrame
+    confounder: Confounder
+
+
+def _tutorial(x: Floats) -> Indices3:
+    b0 = -1.16 + x[4] + x[0] * np.sin(2 * x[3])
+    return 0.25 + 0.75 * b0 + x[1], b0, 0.6 + 0.4 * np.abs(x[2])
+
+
+def _nonlinear(x: Floats) -> Indices3:
+    b0 = x[4] + x[0] * np.sin(2 * x[5]) - 1.75
+    return 0.5 * b0 + x[1] + 0.25, b0, np.full_like(b0, 1.5)
+
+
+def _rare(x: Floats) -> Indices3:
+    """The shape of the paper's data: about 7% treated and 2.5% with the event."""
+    distress = 0.7 * x[4] + 0.6 * x[0] * np.sin(2 * x[3]) + 0.3 * x[5]
+    return -2.05 + distress + 0.6 * x[1], -2.72 + distress, 0.6 + 0.4 * np.abs(x[2])
+
+
+def bivariate_probit(gamma: float = 1.0, rho: float = 0.25) -> Design:
+    """Linear indices whose errors have correlation ``rho``, and a constant effect ``gamma``."""
+    stretch = (1 - rho) ** -0.5
+
+    def indices(x: Floats) -> Indices3:
+        total = x.sum(axis=0) * stretch
+        return -0.2 * total, -0.5 * stretch + 0.7 * total, np.full_like(total, gamma * stretch)
+
+    return Design(25_000, 5, indices, Normal(rho**0.5 * stretch))
+
+
+DESIGNS = {
+    "tutorial": Design(1_600, 5, _tutorial, Normal(0.5)),
+    "nonlinear": Design(25_000, 8, _nonlinear, Normal(1.0)),
+    "probit": bivariate_probit(),
+    "rare": Design(20_773, 20, _rare, Normal(0.5)),
+}
+
+
+def simulate(
+    design: str | Design = "tutorial",
+    rows: int | None = None,
+    *,
+    effect: str = "harmful",
+    confounder: Confounder | None = None,
+    seed: int = 0,
+) -> Simulation:
+    """Draw a study. Size and confounder default to the design's own."""
+    if isinstance(design, str):
+        if design not in DESIGNS:
+            raise ForecauseError(f"design must be one of {', '.join(DESIGNS)}, not {design!r}.")
+        design = DESIGNS[design]
+    if effect not in EFFECTS:
+        raise ForecauseError(f"effect must be one of {', '.join(EFFECTS)}, not {effect!r}.")
+    random = np.random.default_rng(seed)
+    x = random.uniform(-1, 1, (design.columns, rows or design.rows))
+    g, b0, shift = design.indices(x)
+    covariates = pd.DataFrame({f"x{j + 1}": column for j, column in enumerate(x)})
+    return plant(
+        covariates, g, b0, b0 + EFFECTS[effect] * shift, confounder or design.confounder, random
+    )
+
+
+def plant(
+    covariates: pd.DataFrame,
+    g: Floats,
+    b0: Floats,
+    b1: Floats,
+    confounder: Confounder,
+    random: np.random.Generator,
+) -> Simulation:
+    """Draw a confounder, a treatment and an outcome for rows with these indices.
+
+    U is drawn from the confounder's quadrature nodes. Treatment and outcome see U only through
+    normal CDFs, which the rule integrates to 1e-7, so the data cannot tell this from the density.
+    """
+    nodes, weights = confounder.rule()
+    u = random.choice(nodes, len(g), p=weights)
+    treated = g + u + random.standard_normal(len(g)) > 0
+    event = np.where(treated, b1, b0) + u + random.standard_normal(len(g)) > 0
+    risk_treated, risk_control = (
+        sum(w * ndtr(b + node) for node, w in zip(nodes, weights, strict=True)) for b in (b1, b0)
+    )
+    truth = pd.DataFrame(
+        {
+            "risk_treated": risk_treated,
+            "risk_control": risk_control,
+            "risk_difference": risk_treated - risk_control,
+            "risk_ratio": risk_treated / risk_control,
+        },
+        index=covariates.index,
+    )
+    frame = covariates.assign(treated=treated.astype(int), event=event.astype(int))
+    return Simulation(frame, truth, confounder)
