@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from forecause_core.arrays import Flags, Floats
+from forecause_core.data.audit import Audit
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Study:
         datetime, and may have missing values
     others : the input's remaining columns, typed the same way or text, on the same index
     label : the column of ``others`` that names rows, if there is one
+    audit : what was used and left out; for a study built directly, nothing was left out
     """
 
     treatment: Role
@@ -41,6 +43,12 @@ class Study:
     covariates: pd.DataFrame
     others: pd.DataFrame
     label: str | None = None
+    audit: Audit = None  # type: ignore[assignment]
+
+    def __post_init__(self) -> None:
+        if self.audit is None:
+            audit = Audit.of(self.treated, self.response, self.covariates, self.continuous)
+            object.__setattr__(self, "audit", audit)
 
     @property
     def rows(self) -> int:

@@ -1,0 +1,122 @@
+"""The options that every command takes to read a file and set up a study."""
+
+import argparse
+import csv
+import sys
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from forecause_core.data.study import Study
+
+_DELIMITERS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="CSV, TSV, Excel, Parquet, Stata, SPSS or SAS")
+
+    roles = parser.add_argument_group("treatment and outcome")
+    roles.add_argument("--treatment", required=True, metavar="COLUMN", help="the treatment")
+    roles.add_argument("--outcome", required=True, metavar="COLUMN", help="the outcome")
+    for flag, meaning in (
+        ("--treated", "counts as treated"),
+        ("--control", "counts as untreated"),
+        ("--event", "counts as the event"),
+        ("--non-event", "counts as no event"),
+    ):
+        roles.add_argument(
+            flag, action="append", metavar="LEVEL", help=f"a level that {meaning}; repeat for more"
+        )
+    roles.add_argument(
+        "--treatment-above", type=float, metavar="X", help="values above X count as treated"
+    )
+    roles.add_argument(
+        "--outcome-above", type=float, metavar="X", help="values above X count as the event"
+    )
+    roles.add_argument(
+        "--continuous",
+        action="store_true",
+        default=None,
+        help="the outcome is a quantity, even with few values",
+    )
+
+    columns = parser.add_argument_group("covariates")
+    for flag, meaning in (
+        ("--covariates", 'columns to adjust for (default: every usable one; "" for none)'),
+        ("--keep", "columns to adjust for, whatever the audit finds"),
+        ("--drop", "columns not to adjust for"),
+        ("--categories", "columns whose numbers are codes"),
+    ):
+        columns.add_argument(flag, action="append", metavar="A,B", help=meaning)
+    columns.add_argument("--label", metavar="COLUMN", help="a column that names the rows")
+
+    reading = parser.add_argument_group("reading the file (each is worked out when left out)")
+    reading.add_argument("--sheet", help="the sheet of a workbook")
+    reading.add_argument("--encoding", help="such as utf-8 or cp1251")
+    reading.add_argument("--delimiter", help="the character between cells, or tab")
+    reading.add_argument("--decimal", choices=[".", ","], metavar="MARK", help='"." or ","')
+    reading.add_argument("--header-row", type=int, metavar="N", help="the row of column names")
+    reading.add_argument(
+        "--missing",
+        action="append",
+        metavar="VALUE",
+        help="a further value that means missing; repeat for more",
+    )
+    order = reading.add_mutually_exclusive_group()
+    order.add_argument(
+        "--day-first", action="store_true", default=None, help="01/02/2024 is in February"
+    )
+    order.add_argument(
+        "--month-first",
+        action="store_false",
+        default=None,
+        dest="day_first",
+        help="01/02/2024 is in January",
+    )
+
+
+def load_study(args: argparse.Namespace) -> "Study":
+    """The study that the options describe. How the file was read goes to standard error."""
+    from forecause_core.data.reading import read_table
+    from forecause_core.data.setup import prepare_study
+
+    table = read_table(
+        args.file,
+        sheet=args.sheet,
+        encoding=args.encoding,
+        delimiter=_DELIMITERS.get(args.delimiter, args.delimiter),
+        decimal=args.decimal,
+        header_row=args.header_row,
+        day_first=args.day_first,
+        missing=args.missing or (),
+    )
+    print(table.summary(), *table.notes, sep="\n", file=sys.stderr)
+    known = set(table.frame.columns)
+    return prepare_study(
+        table.frame,
+        args.treatment,
+        args.outcome,
+        None if args.covariates is None else _names(args.covariates, known),
+        treated=args.treated,
+        control=args.control,
+        treatment_above=args.treatment_above,
+        event=args.event,
+        non_event=args.non_event,
+        outcome_above=args.outcome_above,
+        continuous=args.continuous,
+        label=args.label,
+        categories=_names(args.categories, known),
+        keep=_names(args.keep, known),
+        drop=_names(args.drop, known),
+    )
+
+
+def _names(values: list[str] | None, known: set[str]) -> list[str]:
+    """Split lists at commas. A name that holds one is given alone, or in double quotes."""
+    return [
+        name
+        for value in values or []
+        for name in (
+            [value] if value in known else next(csv.reader([value], skipinitialspace=True))
+        )
+        if name.strip()
+    ]

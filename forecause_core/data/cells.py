@@ -1,0 +1,167 @@
+"""From columns of text to numbers, dates and words.
+
+Work is done once for each distinct spelling, in Arrow's kernels, and plain numbers take one cast.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from forecause_core.data import dates
+from forecause_core.data.numerals import Numerals
+from forecause_core.errors import ForecauseError
+
+MISSING = ("", ".", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "\\n", "#n/a", "#na", "?")
+_SPREADSHEET_ERRORS = ("#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?")
+# Among words these can be real levels; among numbers or dates they cannot.
+_NOT_A_NUMBER = r"(?i)^([-–—]+|\.[a-z_.]|\.\.\.|missing|unknown|n\.?d\.?|\p{Sc}\s*-|-\s*\p{Sc})$"
+_PROBE = 64
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """What is known of how the values are written.
+
+    ``decimal`` is the user's choice. ``usual`` is the decimal mark to assume when no column shows
+    which is meant, and None where assuming would be a guess.
+    """
+
+    decimal: str | None = None
+    usual: str | None = "."
+    day_first: bool | None = None
+    missing: tuple[str, ...] = ()
+
+    @classmethod
+    def given(
+        cls, decimal: str | None, day_first: bool | None, missing: Iterable[object]
+    ) -> "Spelling":
+        """From a caller's options, where ``missing`` may be one value or several."""
+        values = [missing] if isinstance(missing, str | int | float) else missing
+        return cls(decimal, ".", day_first, tuple(map(str, values)))
+
+
+@dataclass(frozen=True, eq=False)
+class _Words:
+    """A column as ``codes`` into its distinct ``words``, which are trimmed and null if missing."""
+
+    codes: pa.Array
+    words: pa.Array
+    values: pa.Array  # the words again, null also where one cannot be a number or date
+    numerals: Numerals | None
+
+    def spread(self, values: pa.Array) -> pd.Series:
+        return values.take(self.codes).to_pandas()
+
+
+def type_columns(
+    columns: Mapping[str, pa.ChunkedArray], spelling: Spelling
+) -> tuple[dict[str, pd.Series], str]:
+    """Each column as float64, datetime or text, and the table's decimal mark."""
+    shortcut = spelling.decimal != "," and not spelling.missing
+    plain = {name: _plain_numbers(c) if shortcut else None for name, c in columns.items()}
+    rest = {name: _words(c, spelling) for name, c in columns.items() if plain[name] is None}
+    shown = {mark for words in rest.values() if (mark := _shown_mark(words.numerals))}
+    if spelling.decimal is None and (spelling.usual != "." or "," in shown):
+        # Here 1.234 may be a whole number, so the columns that took the shortcut are looked at.
+        for name, column in columns.items():
+            if name not in rest and pc.any(pc.match_substring(column, ".")).as_py():
+                words = _words(column, spelling)
+                if mark := _shown_mark(words.numerals):
+                    shown.add(mark)
+                else:
+                    rest[name] = words
+    agreed = next(iter(shown)) if len(shown) == 1 else None
+    usual = spelling.usual if not shown else None
+    typed = {}
+    for name, numbers in plain.items():
+        if name in rest or numbers is None:
+            typed[name] = _typed(name, rest[name], spelling, agreed, usual)
+        else:
+            typed[name] = numbers.to_pandas()
+    return typed, spelling.decimal or agreed or "."
+
+
+def absent(words: pa.Array, extra: Iterable[str] = ()) -> pa.Array:
+    """Which trimmed words are a usual spelling of missing, or one of ``extra``."""
+    spellings = [*MISSING, *_SPREADSHEET_ERRORS, *(word.strip().lower() for word in extra)]
+    return pc.is_in(pc.utf8_lower(words), pa.array(spellings))
+
+
+def _plain_numbers(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    try:
+        pc.cast(column.slice(0, _PROBE), pa.float64())  # a cast that fails is slow: fail early
+        return pc.cast(column, pa.float64())
+    except pa.ArrowInvalid:
+        return None
+
+
+def _words(column: pa.ChunkedArray, spelling: Spelling) -> _Words:
+    encoded = pc.dictionary_encode(column).combine_chunks()
+    words = pc.utf8_trim_whitespace(encoded.dictionary)
+    words = pc.if_else(absent(words, spelling.missing), None, words)
+    values = pc.if_else(pc.match_substring_regex(words, _NOT_A_NUMBER), None, words)
+    # Beside 0, or beside many numbers, "None" is a gap. Beside 1 and 2 it is a level.
+    if len(values) > 12 or pc.any(pc.match_substring_regex(values, r"^0([.,]0+)?$")).as_py():
+        values = pc.if_else(pc.equal(pc.utf8_lower(values), "none"), None, values)
+    first = values.drop_null().slice(0, _PROBE)
+    numeric = pc.all(pc.match_substring_regex(first, r"(?i)\d|inf")).as_py()
+    return _Words(encoded.indices, words, values, Numerals.of(values) if numeric else None)
+
+
+def _shown_mark(numerals: Numerals | None) -> str | None:
+    marks = numerals.marks if numerals else []
+    return marks[0] if len(marks) == 1 else None
+
+
+def _typed(
+    name: str, column: _Words, spelling: Spelling, agreed: str | None, usual: str | None
+) -> pd.Series:
+    if column.words.null_count == len(column.words):
+        return column.spread(pa.nulls(len(column.words), pa.float64()))
+    if column.numerals is None:
+        return column.spread(column.words)
+    marks = column.numerals.marks
+    if marks:
+        mark = marks[0] if len(marks) == 1 else spelling.decimal
+        mark = mark or _settle(name, column.numerals, agreed, usual)
+        numbers = column.numerals.values(mark)
+        return column.spread(_without(numbers, spelling.missing))
+    words = column.values.to_pandas()
+    found = dates.readings(words.dropna(), spelling.day_first)
+    if len(found) == 1:
+        return column.spread(pa.array(found[0].reindex(words.index)))
+    return column.spread(column.values if found else column.words)
+
+
+def _settle(name: str, numerals: Numerals, agreed: str | None, usual: str | None) -> str:
+    """The decimal mark of a column that can be read with either."""
+    marked = numerals.marked()
+    if not len(marked):
+        return "."
+    example = marked[0].as_py()
+    seen, other = (".", ",") if "." in example else (",", ".")
+    if agreed:
+        return agreed
+    if usual == seen:
+        return seen
+    if numerals.grouped():
+        return other
+    raise ForecauseError(
+        f'In "{name}", {example} could be {example.replace(seen, "")} or '
+        f"{example.replace(',', '.')}, and the other columns do not settle it. Say which mark is "
+        'the decimal one (the decimal option: "." or ",").'
+    )
+
+
+def missing_numbers(missing: Iterable[str]) -> list[float]:
+    """The numbers among the user's spellings of missing, so that -99 also stands for -99.0."""
+    words = pd.Series([word.replace(",", ".") for word in missing], dtype=object)
+    return pd.to_numeric(words, errors="coerce").dropna().astype(float).tolist()
+
+
+def _without(numbers: pa.Array, missing: Iterable[str]) -> pa.Array:
+    codes = pa.array(missing_numbers(missing), pa.float64())
+    return pc.if_else(pc.is_in(numbers, codes), None, numbers)

@@ -1,0 +1,224 @@
+"""The treatment and the outcome: which level is which, and never by alphabetical order."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from forecause_core.arrays import Flags, Floats
+from forecause_core.data.columns import as_category, doubt, is_number, is_text, level_name, listed
+from forecause_core.data.study import Role
+from forecause_core.errors import ForecauseError
+
+# A numeric outcome with more distinct values than this is continuous.
+FEW_VALUES = 10
+
+_YES = {"1", "yes", "y", "true", "t", "ja", "oui", "si", "sí", "sì", "sim", "wahr", "vrai", "да"}
+_NO = {"0", "no", "n", "false", "f", "nein", "nee", "non", "não", "falsch", "faux", "нет"}
+_UNTREATED = {"control", "controls", "ctrl", "placebo", "none", "untreated", "sham", "usual care"}
+_UNCLEAR = {"unknown", "missing", "other", "refused", "don't know", "-"}
+_OPPOSITES = (
+    ({"dead", "died", "death", "deceased"}, {"alive", "survived", "living", "survivor"}),
+    ({"positive", "pos", "+"}, {"negative", "neg", "-"}),
+    ({"present"}, {"absent"}),
+    ({"ever"}, {"never"}),
+    ({"1"}, {"-1"}),
+)
+_CODE = re.compile(r"[(\[]?(\d+)\s*(?:[.:=)\]]|\s-)\s*(?=[^\d\s])")
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a role and its options are called, for messages."""
+
+    role: str
+    question: str
+    active: str
+    reference: str
+    above: str
+
+    def flag(self, option: str) -> str:
+        return f"{option}= or --{option.replace('_', '-')}"
+
+
+TREATMENT = Options("treatment", "counts as treated", "treated", "control", "treatment_above")
+OUTCOME = Options("outcome", "counts as the event", "event", "non_event", "outcome_above")
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """A role, with ``values`` that are NaN in rows that are ``missing`` or in another level."""
+
+    role: Role
+    values: Floats
+    missing: Flags
+
+
+def role_levels(column: pd.Series) -> pd.Series:
+    """The column as a category, with one level for Yes, yes and Y."""
+    levels = as_category(column)
+    names = list(levels.value_counts().index)
+    keys = [name.casefold() for name in names]
+    if set(keys) <= _YES | _NO:
+        keys = [str(key in _YES) for key in keys]
+    commonest = dict(zip(keys[::-1], names[::-1], strict=True))
+    if len(commonest) == len(names):
+        return levels
+    merged = {name: commonest[key] for name, key in zip(names, keys, strict=True)}
+    return levels.map(merged).astype("category")
+
+
+def plain_active(levels: Iterable[str]) -> str | None:
+    """Of exactly two levels, the one that plainly means treated or the event."""
+    pair = list(levels)
+    if len(pair) != 2:
+        return None
+    for read in (_meaning, _code):
+        found = [a for a, b in (pair, pair[::-1]) if _opposes(read(a), read(b))]
+        if len(found) == 1:
+            return found[0]
+    return None
+
+
+def _meaning(level: str) -> str:
+    return " ".join(_CODE.sub("", level, count=1).casefold().replace("_", " ").split())
+
+
+def _code(level: str) -> str:
+    match = _CODE.match(level)
+    return match[1] if match else ""
+
+
+def _opposes(active: str, other: str) -> bool:
+    if not active or any(active in yes and other in no for yes, no in _OPPOSITES):
+        return bool(active)
+    negated = (
+        rf"(no|not|non|un|never|without|did not)[- ]?{re.escape(active.removeprefix('with '))}"
+    )
+    return (
+        (active in _YES and other in _NO)
+        or (other in _UNTREATED and active not in _UNTREATED | _UNCLEAR | _NO)
+        or (other == "0" and re.fullmatch(r"\d*\.?\d+", active) is not None)
+        or re.fullmatch(negated, other) is not None
+    )
+
+
+def code_role(
+    name: str,
+    column: pd.Series,
+    options: Options,
+    active: object = None,
+    reference: object = None,
+    above: float | None = None,
+    continuous: bool | None = False,
+) -> Coded:
+    """Code a typed column as 1 and 0, or leave it continuous (if None, when it has many values).
+
+    ``active`` and ``reference`` are each a level or a list of levels.
+    """
+    if is_number(column):
+        column = column.where(np.isfinite(column))
+    missing = column.isna().to_numpy()
+    chosen = active is not None or reference is not None
+    if missing.all():
+        raise ForecauseError(f'The {options.role} "{name}" is empty. Choose another column.')
+    if is_text(column) and not chosen and (reason := doubt(name, column)):
+        raise ForecauseError(reason)
+    if (above is not None) + chosen + bool(continuous) > 1:
+        raise ForecauseError(
+            f'The {options.role} "{name}" can have levels, a threshold or be continuous, but only '
+            "one of these. Leave the other options out."
+        )
+    if (above is not None or continuous) and not is_number(column):
+        raise ForecauseError(
+            f'The {options.role} "{name}" does not hold numbers. Name its levels instead '
+            f"({options.flag(options.active)})."
+        )
+    if above is not None:
+        cut = level_name(float(above))
+        role = Role(name, f"above {cut}", f"{cut} or below")
+        return Coded(role, np.where(missing, np.nan, column > above), missing)
+    many = is_number(column) and not chosen and column.nunique() > FEW_VALUES
+    if continuous or (many and continuous is None):
+        return Coded(Role(name), column.to_numpy(dtype=float), missing)
+    if many:
+        raise _not_two(name, np.sort(column.dropna().unique()).tolist(), options, True)
+    levels = role_levels(column)
+    ones, zeros = _sides(
+        name, list(levels.cat.categories), options, active, reference, is_number(column)
+    )
+    values = np.select([levels.isin(ones), levels.isin(zeros)], [1.0, 0.0], np.nan)
+    return Coded(Role(name, " or ".join(ones), " or ".join(zeros)), values, missing)
+
+
+def _sides(
+    name: str, levels: list[str], options: Options, active: object, reference: object, numeric: bool
+) -> tuple[list[str], list[str]]:
+    if len(levels) == 1:
+        raise ForecauseError(
+            f'The {options.role} "{name}" has only the level {listed(levels)}, so there is nothing '
+            "to compare. Choose another column, or fill in the other level where it was left blank."
+        )
+    ones, zeros = (_named(name, levels, wanted) for wanted in (active, reference))
+    if shared := set(ones) & set(zeros):
+        raise ForecauseError(
+            f'{listed(sorted(shared))} is on both sides of the {options.role} "{name}". Choose '
+            "different levels to compare."
+        )
+    if ones and zeros:
+        return ones, zeros
+    if len(levels) == 2 and not ones and not zeros:
+        plain = plain_active(levels)
+        if plain is None:
+            raise ForecauseError(
+                f'The {options.role} "{name}" has the levels {listed(levels)}. Say which '
+                f"{options.question} ({options.flag(options.active)})."
+            )
+        ones = [plain]
+    rest = [level for level in levels if level not in ones + zeros]
+    if len(rest) != 1:
+        raise _not_two(name, levels, options, numeric)
+    return ones or rest, zeros or rest
+
+
+def _not_two(name: str, levels: list[str], options: Options, numeric: bool) -> ForecauseError:
+    cut = f", or give a threshold ({options.flag(options.above)})" if numeric else ""
+    if numeric and options is OUTCOME:
+        cut += ", or treat it as a quantity (continuous=True or --continuous)"
+    return ForecauseError(
+        f'The {options.role} "{name}" has {len(levels):,} levels, not two: {listed(levels)}. Name '
+        f"the levels to compare ({options.flag(options.active)}, with "
+        f"{options.flag(options.reference)}){cut}."
+    )
+
+
+def _named(name: str, levels: list[str], wanted: object) -> list[str]:
+    if wanted is None:
+        return []
+    several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
+    values = list(wanted) if several else [wanted]  # type: ignore[call-overload]
+    return list(dict.fromkeys(_find(name, levels, level_name(value)) for value in values))
+
+
+def _find(name: str, levels: list[str], wanted: str) -> str:
+    """The level that the user means: as written, else by its words, its number or its sense."""
+    for read in (str, str.casefold, _meaning, _number, _sense):
+        found = [level for level in levels if read(level) == read(wanted) != ""]
+        if len(found) == 1:
+            return found[0]
+    raise ForecauseError(f'"{name}" has no level "{wanted}". Its levels are {listed(levels)}.')
+
+
+def _number(level: str) -> str:
+    try:
+        return level_name(float(_code(level) or level))
+    except ValueError:
+        return ""
+
+
+def _sense(level: str) -> str:
+    """True, T and 1 name the same level, but the code 1 says nothing about Yes and No."""
+    word = level.casefold()
+    return "1" if word in ("true", "1") else "0" if word in ("false", "0") else ""

@@ -1,0 +1,71 @@
+"""Numbers as people write them: decimal commas, grouped thousands, currency and percent signs."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_CURRENCY = r"(?:(?:US|R|A|C|NZ|HK)?\p{Sc}|USD|EUR|GBP|CHF)"
+_ORNAMENTS = rf"\s*{_CURRENCY}\s*|\s*%$"
+
+
+def _grammar(decimal: str, group: str) -> str:
+    # The third form is the Indian grouping, as in 12,34,567.
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{group} '’]\d{{3}})+|[1-9]\d?([{group}]\d\d)+[{group}]\d{{3}})"
+    return rf"^[-+]?(({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?|(?i:inf(inity)?))$"
+
+
+_GRAMMAR = {".": _grammar(".", ","), ",": _grammar(",", ".")}
+_GROUPING = {".": "[, '’]", ",": "[. '’]"}
+
+
+@dataclass(frozen=True, eq=False)
+class Numerals:
+    """A column's distinct spellings, without ornaments.
+
+    ``fits[mark]`` says which of them are numbers when ``mark`` is the decimal mark.
+    """
+
+    bare: pa.Array
+    fits: dict[str, pa.Array]
+
+    @classmethod
+    def of(cls, words: pa.Array) -> "Numerals":
+        bare = words
+        if _any(words, r"[^-+\d.,eE]"):
+            bare = pc.replace_substring(bare, "\u2212", "-")
+            bare = pc.replace_substring_regex(bare, r"\p{Zs}", " ")
+            bare = pc.replace_substring_regex(bare, _ORNAMENTS, "")
+            bare = pc.replace_substring_regex(bare, r"^\(\s*(.*\d)\s*\)$|^(.*\d)-$", r"-\1\2")
+        return cls(bare, {m: pc.match_substring_regex(bare, g) for m, g in _GRAMMAR.items()})
+
+    @property
+    def marks(self) -> list[str]:
+        """The decimal marks under which every spelling is a number."""
+        return [mark for mark, fit in self.fits.items() if pc.all(fit).as_py()]
+
+    @property
+    def either(self) -> pa.Array:
+        """Which spellings are numbers under one mark or the other."""
+        return pc.or_(*self.fits.values())
+
+    def marked(self) -> pa.Array:
+        return self.bare.filter(pc.match_substring_regex(self.bare, "[.,]"))
+
+    def grouped(self) -> bool:
+        """Whether the mark in spellings such as 1,250 can only be grouping thousands.
+
+        A fixed three decimals would also write 950 as 950,000, and free decimals would write
+        1,250 as 1,25. A column with both 950 and 1,250 has neither format.
+        """
+        return _any(self.bare, r"^[-+]?[1-9]\d+$") and _any(self.marked(), "0$")
+
+    def values(self, mark: str) -> pa.Array:
+        plain = self.bare
+        if _any(plain, _GROUPING[mark]):
+            plain = pc.replace_substring_regex(plain, _GROUPING[mark], "")
+        return pc.cast(pc.replace_substring(plain, ",", "."), pa.float64())
+
+
+def _any(words: pa.Array, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(words, pattern)).as_py())

@@ -1,0 +1,88 @@
+"""Columns that say nothing about a row's risk: constants, identifiers and free text."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from forecause_core.data.audit import Finding
+from forecause_core.data.columns import is_number, is_text, level_name
+
+_ID_WORDS = {"id", "uid", "uuid", "identifier"}
+_FEW_ROWS = 10
+
+
+def constant(name: str, column: pd.Series) -> Finding | None:
+    """One value with gaps is not constant: it is a box that was ticked or left blank."""
+    first = column.iloc[0]
+    if column.isna().all():
+        return Finding(name, "is empty in the rows used")
+    if not pd.isna(first) and (column == first).all():
+        return Finding(name, "has the same value in every row used")
+    return None
+
+
+def identifier(name: str, column: pd.Series) -> Finding | None:
+    values = column.dropna()
+    if len(values) < _FEW_ROWS:
+        return None
+    if is_number(values):
+        return _numeric_identifier(name, values.to_numpy())
+    if not is_text(values):
+        return None
+    distinct = values.nunique()
+    sample = values.iloc[:: max(1, len(values) // 2_000)]
+    words = sample.str.count(r"\s+").mean() + 1
+    if distinct > max(20, 0.5 * len(values)) and words >= 4:
+        return Finding(name, f"is free text, with {distinct:,} different entries")
+    if distinct >= (0.5 if named_as_identifier(name) else 0.9) * len(values):
+        return Finding(
+            name, f"is an identifier: {distinct:,} different values in {len(values):,} rows"
+        )
+    return None
+
+
+def named_as_identifier(name: str) -> bool:
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
+    return any(word.lower() in _ID_WORDS for word in words)
+
+
+def _numeric_identifier(name: str, values: np.ndarray) -> Finding | None:
+    """Whole numbers that avoid each other.
+
+    An income can differ in every row too, but only while its values lie far apart. A measurement
+    has about half as many ties as it has neighbours one apart; an identifier has none.
+    """
+    if (values != np.round(values)).any():
+        return None
+    gaps = np.diff(np.sort(values))
+    ties, neighbours = int((gaps == 0).sum()), int((gaps == 1).sum())
+    if neighbours == len(gaps):
+        return Finding(name, "numbers the rows")
+    named = named_as_identifier(name) and ties < 0.5 * len(values)
+    in_order = ties == 0 and neighbours >= 3 and bool((np.diff(values) > 0).all())
+    if named or in_order or (neighbours >= 20 and ties <= 0.02 * neighbours):
+        distinct = len(values) - ties
+        return Finding(
+            name, f"is an identifier: {distinct:,} different values in {len(values):,} rows"
+        )
+    return None
+
+
+def coding_warning(name: str, column: pd.Series) -> str | None:
+    """A warning if numbers look like codes: for groups, or a far-off run of nines for missing."""
+    if not is_number(column):
+        return None
+    if named_as_identifier(name) and (column.dropna() % 1 == 0).all() and column.nunique() > 2:
+        return f'"{name}" is used as a quantity. If its numbers are codes, mark it as categories.'
+    for end in (column.min(), column.max()):
+        if not re.fullmatch(r"-9+|99+|99+[78]", level_name(end)):
+            continue
+        rest = column[column != end]
+        low, high = rest.min(), rest.max()
+        if low < high and (max(low - end, end - high) > high - low or end < -9 < 0 <= low):
+            return (
+                f'"{name}" is {level_name(end)} in {(column == end).sum():,} rows, far from its '
+                "other values. If that is a code for missing, say so (the missing option)."
+            )
+    return None

@@ -1,0 +1,94 @@
+"""Which of the offered columns are adjusted for, which are left out, and which need an answer."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from forecause_core.arrays import Flags
+from forecause_core.data import limits, screening
+from forecause_core.data.audit import Finding
+from forecause_core.data.columns import as_category, doubt, is_category, is_number, is_text
+from forecause_core.data.leaking_pairs import pair_leaks
+from forecause_core.data.leaks import Target, leak
+from forecause_core.errors import ForecauseError
+
+BY_CHOICE = "is left out by choice"
+
+
+class OpenQuestions(ForecauseError):
+    """Columns that may be leaks or confounders. Each must be kept or dropped before a fit."""
+
+    def __init__(self, questions: tuple[Finding, ...]) -> None:
+        self.questions = questions
+        super().__init__(
+            "The data cannot tell whether these columns are confounders or consequences:\n"
+            + "".join(f"  {question}\n" for question in questions)
+            + "Keep each one that was fixed before treatment (keep= or --keep) and drop the rest "
+            "(drop= or --drop), or list the covariates yourself."
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.questions,)
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """``covariates`` holds the rows used, with text and codes made into categories."""
+
+    covariates: pd.DataFrame
+    left_out: tuple[Finding, ...]
+    warnings: tuple[str, ...]
+
+
+def select(
+    offered: pd.DataFrame,
+    used: Flags,
+    targets: Sequence[Target],
+    coded: Collection[str],
+    trusted: Collection[str],
+    dropped: Collection[str],
+) -> Selection:
+    """Screen typed columns. One that is ``trusted`` stays, with a warning if it is suspect."""
+    columns: dict[str, pd.Series] = {}
+    left_out: dict[str, Finding] = {}
+    findings: dict[str, Finding] = {}
+    for name in offered.columns:
+        column = offered[name] if used.all() else offered[name][used]
+        if is_number(column):
+            column = column.where(np.isfinite(column))
+        if name in dropped:
+            left_out[name] = Finding(name, BY_CHOICE)
+            continue
+        if unusable := screening.constant(name, column):
+            left_out[name] = unusable
+            continue
+        if is_text(column) and name not in coded and (reason := doubt(name, column)):
+            raise ForecauseError(f"{reason} Or leave the column out (drop= or --drop).")
+        found = None if name in coded else screening.identifier(name, offered[name])
+        if found and name not in trusted:
+            left_out[name] = found
+            continue
+        if is_text(column) or is_category(column) or name in coded:
+            column = as_category(column)
+        columns[name] = column
+        if found := found or leak(name, column, targets):
+            findings[name] = found
+
+    frame = pd.DataFrame(columns, index=offered.index[used], copy=False)
+    certain = [name for name, found in findings.items() if found.certain]
+    findings |= pair_leaks(frame.drop(columns=certain), targets, findings.keys())
+    suspect = [found for name, found in findings.items() if name not in trusted]
+    if questions := tuple(found for found in suspect if not found.certain):
+        raise OpenQuestions(questions)
+    left_out |= {found.column: found for found in suspect}
+    frame = frame.drop(columns=[found.column for found in suspect])
+
+    widths = {str(n): len(c.cat.categories) if is_category(c) else 1 for n, c in frame.items()}
+    limits.check_levels(widths, len(frame))
+    warnings = [f"{f} It is adjusted for by choice." for n, f in findings.items() if n in trusted]
+    warnings += filter(None, (screening.coding_warning(n, frame[n]) for n in frame.columns))
+    in_order = tuple(left_out[name] for name in offered.columns if name in left_out)
+    return Selection(frame, in_order, tuple(warnings))

@@ -1,0 +1,181 @@
+"""From a table and the user's choices to a checked study."""
+
+import difflib
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from forecause_core.arrays import Flags
+from forecause_core.data import leaks, levels, limits, screening
+from forecause_core.data.audit import Audit, RowsLeftOut
+from forecause_core.data.cells import Spelling
+from forecause_core.data.columns import (
+    as_category,
+    clean_name,
+    listed,
+    typed_frame,
+)
+from forecause_core.data.selection import select
+from forecause_core.data.study import Study
+from forecause_core.errors import ForecauseError
+
+# The fewest rows that each arm, and each level of the outcome, may have; and how few are few.
+MIN_ROWS, FEW_ROWS = 5, 20
+
+Names = Iterable[Hashable] | str
+
+
+def prepare_study(
+    frame: pd.DataFrame,
+    treatment: Hashable,
+    outcome: Hashable,
+    covariates: Names | None = None,
+    *,
+    treated: object = None,
+    control: object = None,
+    treatment_above: float | None = None,
+    event: object = None,
+    non_event: object = None,
+    outcome_above: float | None = None,
+    continuous: bool | None = None,
+    label: Hashable | None = None,
+    categories: Names = (),
+    keep: Names = (),
+    drop: Names = (),
+    missing: Iterable[object] = (),
+    decimal: str | None = None,
+    day_first: bool | None = None,
+) -> Study:
+    """Give each column its role, and audit the result. ``frame`` is left as it is.
+
+    Parameters
+    ----------
+    covariates : the columns to adjust for. By default, every other column except identifiers,
+        constants, free text and those that reveal the treatment or the outcome.
+    treated, control : the level, or list of levels, in each arm. Rows in neither are left out.
+    event, non_event : the same for the outcome
+    treatment_above, outcome_above : values above this number count as treated, or as the event
+    continuous : whether the outcome is a quantity; by default, if it has over ten numeric values
+    label : a column that names the rows
+    categories : columns whose numbers are codes
+    keep, drop : columns to adjust for, or not, whatever the audit finds
+    missing, decimal, day_first : as for `read_table`
+
+    Raises
+    ------
+    OpenQuestions
+        If a column that is in neither ``keep`` nor ``drop`` may be a leak or a confounder.
+    """
+    if not isinstance(frame, pd.DataFrame):
+        raise ForecauseError(f"The data must be a pandas DataFrame, not {type(frame).__name__}.")
+    if frame.empty:
+        raise ForecauseError("The table is empty. It needs a treatment, an outcome and some rows.")
+    limits.check_shape(*frame.shape)
+    table = typed_frame(frame, Spelling.given(decimal, day_first, missing))
+    t, y = find_columns(table, [treatment]) + find_columns(table, [outcome])
+    if t == y:
+        raise ForecauseError(f'"{t}" cannot be both the treatment and the outcome. Change one.')
+    named = None if label is None else find_columns(table, [label])[0]
+    coded, kept, dropped = (find_columns(table, names) for names in (categories, keep, drop))
+    chosen = None if covariates is None else find_columns(table, covariates)
+    _check_overlap(t, y, (chosen or []) + kept, kept, dropped)
+
+    arm = levels.code_role(t, table[t], levels.TREATMENT, treated, control, treatment_above)
+    result = levels.code_role(
+        y, table[y], levels.OUTCOME, event, non_event, outcome_above, continuous
+    )
+    used, rows_left_out = _rows(arm, result)
+    targets = [
+        leaks.Target("treatment", arm.role, arm.values[used]),
+        leaks.Target("outcome", result.role, result.values[used]),
+    ]
+    warnings = _check_counts(targets)
+
+    offered = [n for n in table.columns if n not in (t, y, named)] if chosen is None else chosen
+    trusted = (chosen or []) + kept
+    columns = select(
+        table[list(dict.fromkeys(offered + kept))], used, targets, coded, trusted, dropped
+    )
+    adjusted = columns.covariates
+    others = table.drop(columns=[t, y, *adjusted.columns])[used]
+    others = others.assign(**{name: as_category(others[name]) for name in coded if name in others})
+    if named in adjusted:
+        others[named] = table[named][used]
+
+    is_treated, response = targets[0].values == 1, targets[1].values
+    audit = replace(
+        Audit.of(is_treated, response, adjusted, result.role.active is None),
+        rows_read=len(table),
+        rows_left_out=rows_left_out,
+        columns_left_out=columns.left_out,
+        warnings=(*warnings, *columns.warnings),
+    )
+    index = frame.index if used.all() else frame.index[used]
+    adjusted, others = adjusted.set_axis(index), others.set_axis(index)
+    return Study(arm.role, result.role, is_treated, response, adjusted, others, named, audit)
+
+
+def find_columns(table: pd.DataFrame, names: Names) -> list[str]:
+    """The columns that the user means, whatever the padding and, if only one fits, the case."""
+    known, found = list(table.columns), []
+    for given in [names] if isinstance(names, str) else names:
+        name = clean_name(given)
+        fits = [name] if name in table else [k for k in known if k.casefold() == name.casefold()]
+        if len(fits) != 1:
+            close = fits or difflib.get_close_matches(name, known)
+            hint = f"Did you mean {listed(close)}?" if close else f"There are {listed(known)}."
+            raise ForecauseError(f'There is no column "{name}". {hint}')
+        found += fits
+    return list(dict.fromkeys(found))
+
+
+def _check_overlap(t: str, y: str, chosen: list[str], kept: list[str], dropped: list[str]) -> None:
+    for role, name in (("treatment", t), ("outcome", y)):
+        if name in chosen:
+            raise ForecauseError(
+                f'"{name}" is the {role}, so it cannot also be a covariate. Take it off the list.'
+            )
+    if both := [name for name in kept if name in dropped]:
+        raise ForecauseError(f"{listed(both)} cannot be both kept and dropped. Choose one.")
+
+
+def _rows(*roles: levels.Coded) -> tuple[Flags, tuple[RowsLeftOut, ...]]:
+    used = np.ones(len(roles[0].values), dtype=bool)
+    left_out = []
+    for coded in roles:
+        for rows, why in (
+            (coded.missing, "is missing"),
+            (np.isnan(coded.values), "is at a level not compared"),
+        ):
+            if count := int((rows & used).sum()):
+                left_out.append(RowsLeftOut(count, f'"{coded.role.column}" {why}'))
+            used &= ~rows
+    return used, tuple(left_out)
+
+
+def _check_counts(targets: list[leaks.Target]) -> list[str]:
+    """Refuse a level that is empty or nearly so, and warn of one that is thin."""
+    warnings = []
+    for target in targets:
+        if target.role.active is None:
+            if np.ptp(target.values) == 0:
+                raise ForecauseError(
+                    f'The outcome "{target.role.column}" is the same in every row used, so no '
+                    "effect can be seen. Choose another column."
+                )
+            if code := screening.coding_warning(target.role.column, pd.Series(target.values)):
+                warnings.append(code)
+            continue
+        for active in (True, False):
+            count = int((target.values == active).sum())
+            have = f"Only {count} of {len(target.values):,} usable rows have {target.level(active)}"
+            if count < MIN_ROWS:
+                raise ForecauseError(
+                    f"{have}, and each level of the {target.what} needs at least {MIN_ROWS}. Check "
+                    "the levels or threshold, and the rows with no treatment or outcome."
+                )
+            if count < FEW_ROWS:
+                warnings.append(f"{have}, so the estimate will lean on the model's priors.")
+    return warnings
