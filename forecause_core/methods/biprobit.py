@@ -1,0 +1,183 @@
+"""Bivariate probit with an endogenous treatment: at a fixed rho, profiled over rho, or free."""
+
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.interpolate import CubicSpline
+from scipy.special import ndtr
+
+from forecause_core.arrays import Floats
+from forecause_core.errors import ForecauseError
+from forecause_core.estimate import Estimate
+from forecause_core.methods.bivariate import LARGEST_RHO, Model
+from forecause_core.methods.finding import CRITICAL, NotApplicable, wald
+from forecause_core.methods.probit import Point, log_density, maximise
+from forecause_core.methods.sample import Sample
+
+GRID = np.arange(-9, 10) / 10
+# The likelihood-ratio test at 5% accepts any rho within this much of the highest log-likelihood.
+TOLERATED_DROP = CRITICAL**2 / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Biprobit:
+    """One maximum of the likelihood. Intervals come from the observed information.
+
+    Attributes
+    ----------
+    rho : the errors' correlation; its interval has no width where it was held fixed
+    coefficient : alpha, the treatment's shift in the outcome's latent score
+    coefficient_error : alpha's standard error
+    effect : the risk difference averaged over all rows
+    treatment_index, outcome_index : (rows,) mean latent scores, the outcome's without treatment
+    instrument_strength : the instruments' Wald statistic in the treatment equation, per instrument
+    """
+
+    rho: Estimate
+    coefficient: Estimate
+    coefficient_error: float
+    effect: Estimate
+    log_likelihood: float
+    instrument_strength: float | None
+    treatment_index: Floats = field(repr=False)
+    outcome_index: Floats = field(repr=False)
+
+    @property
+    def row_effects(self) -> Floats:
+        return ndtr(self.outcome_index + self.coefficient.estimate) - ndtr(self.outcome_index)
+
+
+def summarise(model: Model, top: Point, rho: float, rho_gradient: Floats | None) -> Biprobit:
+    """Read a maximum whose argument starts with the coefficients, and on which rho may depend."""
+    size = len(model.start)
+    coefficients, covariance = top.at[:size], np.linalg.inv(-top.hessian)
+    outcome = slice(model.split, size)
+    untreated, treated = model.outcome_rows(0), model.outcome_rows(1)
+    low, high = untreated @ coefficients[outcome], treated @ coefficients[outcome]
+    slope = (np.exp(log_density(high)) @ treated - np.exp(log_density(low)) @ untreated) / len(low)
+    effect_error = float(np.sqrt(slope @ covariance[outcome, outcome] @ slope))
+    unit = model.columns.scale[-1]
+    alpha_error = float(np.sqrt(covariance[size - 1, size - 1]) / unit)
+
+    correlation = Estimate(rho, rho, rho)
+    if rho_gradient is not None:
+        error = float(np.sqrt(rho_gradient @ covariance @ rho_gradient)) / (1 - rho**2)
+        fisher = wald(np.arctanh(rho), error)
+        correlation = Estimate(rho, float(np.tanh(fisher.lower)), float(np.tanh(fisher.upper)))
+    strength = None
+    if model.instruments:
+        z = slice(model.controls, model.split)
+        statistic = coefficients[z] @ np.linalg.solve(covariance[z, z], coefficients[z])
+        strength = float(statistic / model.instruments)
+    return Biprobit(
+        correlation,
+        wald(coefficients[-1] / unit, alpha_error),
+        alpha_error,
+        wald(np.mean(ndtr(high) - ndtr(low)), effect_error),
+        model.log_likelihood(coefficients, top.value),
+        strength,
+        model.treatment_index(coefficients),
+        low,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """The maximum at each of ``rhos``. ``coefficients`` is (rhos, coefficients)."""
+
+    model: Model = field(repr=False)
+    rhos: Floats
+    log_likelihoods: Floats
+    effects: tuple[Estimate, ...]
+    coefficients: Floats = field(repr=False)
+
+    def at(self, rho: float) -> Biprobit:
+        """The exact maximum with rho held fixed, a Newton step or two from the profile."""
+        if not abs(rho) <= LARGEST_RHO:
+            raise ForecauseError(f"rho is {rho:g}. Give one from -{LARGEST_RHO} to {LARGEST_RHO}.")
+        top = _with_rho_fixed(self.model, rho, self._path(np.clip(rho, *self.rhos[[0, -1]])))
+        return summarise(self.model, top, float(rho), None)
+
+    @cached_property
+    def free(self) -> Biprobit | None:
+        """The maximum over rho as well, or None if it lies at rho = 1 or -1.
+
+        Without an instrument this rests on the normal shape alone, and is not evidence.
+        """
+        best = np.argmax(self.log_likelihoods)
+        top = maximise(self.model.evaluate, np.append(self.coefficients[best], self.rhos[best]))
+        if top is None or np.linalg.eigvalsh(top.hessian)[-1] >= 0:
+            return None
+        return summarise(self.model, top, float(top.at[-1]), np.eye(len(top.at))[-1])
+
+    @cached_property
+    def tipping_rho(self) -> float | None:
+        """The rho nearest zero at which the treatment's coefficient is zero."""
+        roots = CubicSpline(self.rhos, self.coefficients[:, -1]).roots(extrapolate=False)
+        return float(min(roots, key=abs)) if len(roots) else None
+
+    @cached_property
+    def curve(self) -> tuple[Floats, Floats]:
+        """A fine grid of rho, and how far the log-likelihood there is below its highest."""
+        rhos = np.linspace(self.rhos[0], self.rhos[-1], 361)
+        heights = CubicSpline(self.rhos, self.log_likelihoods)(rhos)
+        return rhos, heights - heights.max()
+
+    @property
+    def plausible(self) -> tuple[float, float]:
+        """The least and greatest profiled rho that a likelihood-ratio test at 5% accepts."""
+        rhos, heights = self.curve
+        accepted = rhos[heights >= -TOLERATED_DROP]
+        return float(accepted[0]), float(accepted[-1])
+
+    @cached_property
+    def _path(self) -> CubicSpline:
+        return CubicSpline(self.rhos, self.coefficients)
+
+
+def biprobit(sample: Sample, instruments: ArrayLike | None = None) -> Profile:
+    """Profile the likelihood over rho. ``instruments`` enter the treatment equation only."""
+    if instruments is None:
+        return _without_instruments(sample)
+    values = np.asarray(instruments, dtype=float)
+    if len(values) != sample.rows or not values.size or not np.isfinite(values).all():
+        raise ForecauseError("An instrument needs a finite value in every row. Drop or fill gaps.")
+    return _profile(Model(sample, values.reshape(sample.rows, -1)))
+
+
+@lru_cache(maxsize=4)
+def _without_instruments(sample: Sample) -> Profile:
+    """Remembered, because equal selection starts from the same profile."""
+    return _profile(Model(sample))
+
+
+def _profile(model: Model) -> Profile:
+    """Walk out from rho = 0, extrapolating each fit's start from the fits before it."""
+    found = {0.0: _with_rho_fixed(model, 0.0, model.start)}
+    for side in (GRID[GRID > 0], GRID[GRID < 0][::-1]):
+        for rho in side:
+            near = sorted(sorted(found, key=lambda known: abs(known - rho))[:4])
+            start = model.start
+            if len(near) > 1:
+                path = CubicSpline(np.arctanh(near), [found[known].at for known in near])
+                start = path(np.arctanh(rho))
+            found[rho] = _with_rho_fixed(model, rho, start)
+    fits = (summarise(model, found[rho], float(rho), None) for rho in GRID)
+    heights, effects = zip(*((fit.log_likelihood, fit.effect) for fit in fits), strict=True)
+    coefficients = np.array([found[rho].at for rho in GRID])
+    return Profile(model, GRID, np.array(heights), effects, coefficients)
+
+
+def _with_rho_fixed(model: Model, rho: float, start: Floats) -> Point:
+    def objective(at: Floats) -> Point | None:
+        full = model.evaluate(np.append(at, rho))
+        return full and Point(at, full.value, full.gradient[:-1], full.hessian[:-1, :-1])
+
+    top = maximise(objective, start)
+    if top is None:
+        raise NotApplicable(
+            f"The likelihood has no clear maximum at rho = {rho:g}. Use fewer covariates."
+        )
+    return top

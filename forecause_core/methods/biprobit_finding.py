@@ -1,0 +1,78 @@
+"""The bivariate probit's entry in the comparison: which rho it reports, and with what cautions."""
+
+import pandas as pd
+
+from forecause_core.data.design import design
+from forecause_core.errors import ForecauseError
+from forecause_core.methods.biprobit import GRID, Profile, biprobit
+from forecause_core.methods.finding import Finding, Method, NotApplicable, Threshold
+from forecause_core.methods.sample import Sample
+
+METHOD = Method(
+    "biprobit",
+    "Bivariate probit",
+    "Treatment and outcome follow linear probits whose errors are jointly normal with "
+    "correlation rho.",
+    gives_effect=True,
+    gives_threshold=True,
+)
+_WEAK_INSTRUMENT = 10
+_MOST_LEVELS = 100
+
+
+def assess(profile: Profile, rho: float | None = None) -> Finding:
+    """Report the fit at ``rho``. Left out, it is estimated if there is an instrument, else 0."""
+    model, notes = profile.model, []
+    if rho is None and model.instruments:
+        fitted = profile.free
+        if fitted is None:
+            raise NotApplicable(
+                "The likelihood keeps rising as rho nears 1 or -1, so the instrument does not "
+                "settle it. Choose a stronger instrument, or fix rho."
+            )
+        variant = f"rho estimated at {fitted.rho.estimate:.2f}"
+        notes.append(
+            "The instrument must move the outcome only through the treatment, and be unrelated "
+            "to the hidden confounder. The data cannot confirm either."
+        )
+    else:
+        fitted = profile.at(rho or 0.0)
+        variant = f"rho fixed at {fitted.rho.estimate:z.2f}"
+    if fitted.instrument_strength is not None and fitted.instrument_strength < _WEAK_INSTRUMENT:
+        notes.append(
+            f"The instrument is weak (Wald statistic {fitted.instrument_strength:.1f}, under "
+            f"{_WEAK_INSTRUMENT}), so rho rests mostly on the assumed normal shape."
+        )
+    if separated := int(model.separated.sum()):
+        notes.append(
+            f"In {separated:,} rows the covariates predict the treatment or the outcome perfectly."
+        )
+    tipping = Threshold(
+        "rho",
+        "rho for no effect",
+        profile.tipping_rho,
+        f"No correlation between {GRID[0]} and {GRID[-1]} brings the effect to zero."
+        if profile.tipping_rho is None
+        else "The correlation between the unmeasured causes of treatment and of outcome at which "
+        "the effect is zero.",
+    )
+    return Finding(METHOD, fitted.effect, variant, (tipping,), tuple(notes), profile)
+
+
+def instrumented(sample: Sample, instrument: pd.Series) -> Profile:
+    """Profile with this column in the treatment equation only, even if it is also a covariate."""
+    name = str(instrument.name)
+    if instrument.isna().any() or instrument.nunique() < 2:
+        raise ForecauseError(
+            f"The instrument {name!r} has missing values or never varies. "
+            "Drop the rows without it, or choose another column."
+        )
+    if pd.api.types.is_string_dtype(instrument):
+        instrument = instrument.astype("category")
+    if isinstance(instrument.dtype, pd.CategoricalDtype) and instrument.nunique() > _MOST_LEVELS:
+        raise ForecauseError(
+            f"The instrument {name!r} has more than {_MOST_LEVELS} levels. Choose another column."
+        )
+    if name in sample.sources:
+        sample = sample.keeping(~sample.terms_of([name]))
+    return biprobit(sample, design(instrument.to_frame()).matrix)

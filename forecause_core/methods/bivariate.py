@@ -1,0 +1,137 @@
+"""The likelihood of a probit for the treatment and one for the outcome, with correlated errors.
+
+T = 1{X'b + Z'c + u > 0} and Y = 1{X'g + alpha T + e > 0}, where (u, e) is standard bivariate
+normal with correlation rho and Z holds the instruments, if any.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import block_diag
+from scipy.special import log_ndtr, logsumexp, ndtr, owens_t, roots_laguerre
+
+from forecause_core.arrays import Floats
+from forecause_core.methods.finding import NotApplicable
+from forecause_core.methods.linear import Columns, independent
+from forecause_core.methods.probit import (
+    Point,
+    log_density,
+    outcome_probit,
+    penalty,
+    probit,
+    require_cases,
+)
+from forecause_core.methods.sample import Sample
+
+LARGEST_RHO = 0.99
+# Owen's formula is a difference of terms near 1/2, so below this it has few digits left.
+_TAIL = 1e-7
+_NODES, _WEIGHTS = roots_laguerre(48)
+
+
+def log_orthant(first: ArrayLike, second: ArrayLike, correlation: ArrayLike) -> Floats:
+    """log P(U < first, V < second) for standard normal U and V, accurate far into the tails."""
+    h, k, r = np.broadcast_arrays(*map(np.atleast_1d, (first, second, correlation)))
+    h, k = (np.where(np.abs(limit) < 1e-12, 1e-12, limit) for limit in (h, k))
+    s = np.sqrt(1 - r**2)
+    chance = (ndtr(h) + ndtr(k) - (h * k < 0)) / 2
+    chance -= owens_t(h, (k - r * h) / (h * s)) + owens_t(k, (h - r * k) / (k * s))
+    tail = chance < _TAIL
+    logs = np.log(np.where(tail, 1, chance))
+    if tail.any():
+        logs[tail] = _log_tail(np.minimum(h, k)[tail], np.maximum(h, k)[tail], r[tail], s[tail])
+    return logs
+
+
+def _log_tail(h: Floats, k: Floats, r: Floats, s: Floats) -> Floats:
+    """Integrates phi(x) Phi((k - r x) / s) up to h, below which it decays almost exponentially."""
+    edge = (k - r * h) / s
+    rate = -h - r / s * np.exp(log_density(edge) - log_ndtr(edge))
+    x = h - _NODES[:, None] / rate
+    terms = log_density(x) + log_ndtr((k - r * x) / s) + (_NODES + np.log(_WEIGHTS))[:, None]
+    return logsumexp(terms, axis=0) - np.log(rate)
+
+
+class Model:
+    """The two equations for one sample, with ``instruments`` shaped (rows, instruments).
+
+    Coefficients are one vector on the scale of ``columns``: the treatment equation's (controls,
+    then instruments), then the outcome equation's (controls, then the treatment).
+
+    Attributes
+    ----------
+    start : the two separate probits, which are the maximum at rho = 0
+    separated : (rows,) bool, the rows that either equation predicts perfectly
+    """
+
+    def __init__(self, sample: Sample, instruments: Floats | None = None) -> None:
+        outcome = outcome_probit(sample)
+        self.controls = len(sample.controls)
+        self.instruments = 0 if instruments is None else instruments.shape[1]
+        parts = [sample.terms[:, sample.controls[1:] - 1], instruments, sample.treatment]
+        self.columns = Columns(np.column_stack([part for part in parts if part is not None]))
+        self.split = self.controls + self.instruments
+        self._first = np.arange(self.split)
+        self._second = np.append(np.arange(self.controls), self.split)
+        if len(independent(self.columns.gram, self._first + 1)) <= self.split:
+            raise NotApplicable(
+                "The instrument repeats the covariates or the treatment. Choose another column."
+            )
+        require_cases(sample.treatment, self.split, "treatment")
+        selection = probit(self.columns, self._first, sample.treatment)
+        if selection.separated.mean() > 0.5:
+            raise NotApplicable(
+                "The treatment is predicted perfectly in most rows, so its equation has no finite "
+                "fit. Leave out the columns that reveal the treatment."
+            )
+        self.start = np.concatenate([selection.coefficients, outcome.coefficients])
+        self.separated = selection.separated | outcome.separated
+        self._left, self._right = (self.columns.matrix[:, at] for at in (self._first, self._second))
+        self._ridge = block_diag(*(penalty(self.columns, at) for at in (self._first, self._second)))
+        self._signs = 2 * sample.treatment - 1, 2 * sample.response - 1
+
+    def outcome_rows(self, treatment: int) -> Floats:
+        """The outcome equation's matrix with every row's treatment set to 0 or 1."""
+        rows = self._right.copy()
+        rows[:, -1] = rows[:, -1].max() if treatment else rows[:, -1].min()
+        return rows
+
+    def treatment_index(self, coefficients: Floats) -> Floats:
+        return self._left @ coefficients[: self.split]
+
+    def log_likelihood(self, coefficients: Floats, value: float) -> float:
+        """The ``value`` that ``evaluate`` gave, without the penalty."""
+        return float(value + coefficients @ self._ridge @ coefficients / 2)
+
+    def evaluate(self, at: Floats) -> Point | None:
+        """The log-likelihood and its exact derivatives in the coefficients and, last, rho."""
+        coefficients, rho = at[:-1], at[-1]
+        if abs(rho) > LARGEST_RHO:
+            return None
+        t, y = self._signs
+        h = t * self.treatment_index(coefficients)
+        k = y * (self._right @ coefficients[self.split :])
+        r, s = t * y * rho, np.sqrt(1 - rho**2)
+        logs = log_orthant(h, k, r)
+        a, b = (k - r * h) / s, (h - r * k) / s
+        dh = np.exp(log_density(h) + log_ndtr(a) - logs)
+        dk = np.exp(log_density(k) + log_ndtr(b) - logs)
+        dr = np.exp(log_density(h) + log_density(a) - logs) / s
+
+        gram, first, second = self.columns.weighted, self._first, self._second
+        hh = gram(-dh * (h + dh) - r * dr)[np.ix_(first, first)]
+        kk = gram(-dk * (k + dk) - r * dr)[np.ix_(second, second)]
+        hk = gram(t * y * (dr - dh * dk))[np.ix_(first, second)]
+        with_rho = self._stack(-y * dr * (b / s + dh), -t * dr * (a / s + dk))
+        rr = dr @ ((r + h * k - r * (h**2 + a**2)) / s**2 - dr)
+
+        pull = self._ridge @ coefficients
+        inner = np.block([[hh, hk], [hk.T, kk]]) - self._ridge
+        return Point(
+            at,
+            logs.sum() - coefficients @ pull / 2,
+            np.append(self._stack(t * dh, y * dk) - pull, (t * y) @ dr),
+            np.block([[inner, with_rho[:, None]], [with_rho, rr]]),
+        )
+
+    def _stack(self, first: Floats, second: Floats) -> Floats:
+        return np.concatenate([first @ self._left, second @ self._right])

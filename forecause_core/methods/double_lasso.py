@@ -1,0 +1,110 @@
+"""Post-double-selection LASSO (Belloni, Chernozhukov and Hansen 2014)."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import combinations_with_replacement, compress
+
+import numpy as np
+
+from forecause_core.estimate import Estimate
+from forecause_core.methods.finding import Finding, Method, NotApplicable, wald
+from forecause_core.methods.lasso import PENALTIES, select
+from forecause_core.methods.linear import REDUNDANT
+from forecause_core.methods.sample import Sample
+
+METHOD = Method(
+    "double_lasso",
+    "Post-double-selection",
+    "No hidden confounding, one linear effect for all rows, and few controls that matter.",
+    gives_effect=True,
+)
+# The expanded matrix and its cross-products are held in memory several times over.
+_MOST_TERMS, _MOST_CELLS = 3_000, 30_000_000
+
+
+@dataclass(frozen=True)
+class DoubleSelection:
+    """The effect, its robust standard error, and the terms that each equation chose."""
+
+    effect: Estimate
+    error: float
+    for_outcome: tuple[str, ...]
+    for_treatment: tuple[str, ...]
+    forced: tuple[str, ...]
+    candidates: int
+
+    @property
+    def controls(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.forced + self.for_outcome + self.for_treatment))
+
+
+def double_lasso(
+    sample: Sample,
+    fixed: Collection[str] = (),
+    *,
+    penalty: str = "plugin",
+    expand: bool = False,
+    seed: int = 0,
+) -> DoubleSelection:
+    """Regress on the treatment, the ``fixed`` covariates and the terms that either LASSO keeps.
+
+    ``expand`` adds the other covariates' squares and pairwise products to the candidates.
+    ``seed`` draws the folds for cross-validation.
+    """
+    if expand:
+        sample = expanded(sample, fixed)
+    forced = sample.terms_of(fixed)
+    base = sample.keeping(forced)
+    base.require_regression()
+    both = np.column_stack([sample.response, sample.treatment, sample.terms])
+    both -= both.mean(axis=0)
+    left = base.columns.residual(both, base.controls[1:])
+    free = left[:, 2:].var(axis=0) > REDUNDANT * both[:, 2:].var(axis=0)
+    free &= np.ptp(sample.terms, axis=0) > 0
+    chosen = np.zeros((2, len(free)), dtype=bool)
+    chosen[:, free] = select(left[:, 2:][:, free], left[:, :2].T, penalty, seed)
+
+    slope = sample.keeping(forced | chosen.any(axis=0)).require_regression()
+    error = float(slope.sandwich * np.sqrt(sample.rows / (slope.freedom + 1)))
+    for_outcome, for_treatment = (tuple(compress(sample.names, kept)) for kept in chosen)
+    effect = wald(slope.value, error)
+    return DoubleSelection(effect, error, for_outcome, for_treatment, base.names, int(free.sum()))
+
+
+def expanded(sample: Sample, fixed: Collection[str] = ()) -> Sample:
+    """Adds squares and products of the terms that are not ``fixed``.
+
+    Numbers are centred first, so that where a scale has its zero does not change the choice.
+    """
+    terms = sample.terms
+    two_valued = ((terms == terms.min(axis=0)) | (terms == terms.max(axis=0))).all(axis=0)
+    centred = np.asfortranarray(terms - np.where(two_valued, terms.min(axis=0), terms.mean(axis=0)))
+    pairs = [
+        (i, j)
+        for i, j in combinations_with_replacement(np.flatnonzero(~sample.terms_of(fixed)), 2)
+        if sample.sources[i] != sample.sources[j] or (i == j and not two_valued[i])
+    ]
+    size = len(pairs) + len(sample.names)
+    if size > min(_MOST_TERMS, _MOST_CELLS / sample.rows):
+        raise NotApplicable(
+            f"Squares and interactions would make {size:,} terms on {sample.rows:,} rows, which is "
+            "too many. Use fewer covariates, or leave the squares and interactions out."
+        )
+    matrix = np.column_stack([terms, *(centred[:, i] * centred[:, j] for i, j in pairs)])
+    names = sample.names
+    added = tuple(f"{names[i]} squared" if i == j else f"{names[i]} × {names[j]}" for i, j in pairs)
+    return Sample(sample.response, sample.treatment, matrix, names + added, sample.sources + added)
+
+
+def assess(
+    sample: Sample,
+    fixed: Collection[str] = (),
+    penalty: str = "plugin",
+    expand: bool = False,
+    seed: int = 0,
+) -> Finding:
+    if not sample.names:
+        raise NotApplicable("It chooses among covariates, and there are none. Add some.")
+    result = double_lasso(sample, fixed, penalty=penalty, expand=expand, seed=seed)
+    variant = PENALTIES[penalty] + (", with squares and interactions" if expand else "")
+    return Finding(METHOD, result.effect, variant, detail=result)

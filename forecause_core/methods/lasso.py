@@ -1,0 +1,122 @@
+"""Which columns a LASSO keeps, under each way of choosing its penalty."""
+
+import numpy as np
+from scipy.special import ndtri
+from sklearn.linear_model import lasso_path
+from sklearn.model_selection import KFold
+
+from forecause_core.arrays import Flags, Floats
+from forecause_core.errors import ForecauseError
+
+PENALTIES = {
+    "plugin": "plug-in penalty",
+    "cv": "cross-validation",
+    "cv1se": "cross-validation, one standard error",
+    "aic": "AIC",
+    "bic": "BIC",
+    "ebic": "EBIC",
+}
+_FOLDS = 10
+_SWEEPS = 100_000
+
+
+def select(columns: Floats, responses: Floats, penalty: str, seed: int = 0) -> list[Flags]:
+    """For each of the (responses, rows), flag which of the varying (rows, columns) are kept."""
+    require_penalty(penalty)
+    if not columns.shape[1]:
+        return [np.zeros(0, dtype=bool) for _ in responses]
+    x = np.asfortranarray((columns - columns.mean(axis=0)) / columns.std(axis=0))
+    gram = x.T @ x
+    centred = [y - y.mean() for y in responses]
+    if penalty == "plugin":
+        return [_plug_in(x, gram, y) for y in centred]
+    return [_along_path(x, gram, y / y.std(), penalty, seed) for y in centred]
+
+
+def require_penalty(penalty: str) -> None:
+    if penalty not in PENALTIES:
+        raise ForecauseError(f"{penalty!r} is not a penalty. Choose from: {', '.join(PENALTIES)}.")
+
+
+def plug_in_level(rows: int, columns: int) -> float:
+    """Belloni, Chernozhukov and Hansen's lambda."""
+    return float(2 * 1.1 * np.sqrt(rows) * ndtri(1 - 0.1 / np.log(rows) / (2 * columns)))
+
+
+def _plug_in(x: Floats, gram: Floats, y: Floats) -> Flags:
+    """Alternates between the LASSO and the heteroskedastic loadings of its refitted residuals."""
+    rows, size = x.shape
+    # In the response's own SDs, so that its units cannot decide when to stop.
+    y = y / y.std()
+    products, squares = x.T @ y, x**2
+
+    def residual(kept: Flags) -> Floats:
+        return y - x[:, kept] @ np.linalg.lstsq(gram[np.ix_(kept, kept)], products[kept])[0]
+
+    kept = np.isin(np.arange(size), np.argsort(-np.abs(products))[:5])
+    left, before = residual(kept), 1.0
+    for turn in range(15):
+        # The floor matters only when a few columns reproduce the response exactly.
+        loadings = np.maximum(np.sqrt(left**2 @ squares / rows), 1e-6)
+        alpha = plug_in_level(rows, size) / (2 * rows) / (1 if turn else 2)
+        scaled = gram / np.outer(loadings, loadings)
+        kept = _path(x / loadings, y, np.array([alpha]), scaled, 1e-10)[:, 0] != 0
+        left = residual(kept)
+        if not kept.any() or abs(left.std() - before) < 1e-5:
+            break
+        before = left.std()
+    return kept
+
+
+def _along_path(x: Floats, gram: Floats, y: Floats, penalty: str, seed: int) -> Flags:
+    rows, size = x.shape
+    products = x.T @ y
+    if np.abs(products).max() < 1e-10 * rows:
+        return np.zeros(size, dtype=bool)
+    alphas = np.abs(products).max() / rows * np.logspace(0, -3, 100)
+    # The first penalty keeps nothing. Past rows / 2 columns the criteria break down, so stop.
+    path = np.zeros((size, 1))
+    for block in np.split(alphas[1:], 11):
+        path = np.hstack([path, _path(x, y, block, gram, 1e-8, path[:, -1].copy())])
+        if np.count_nonzero(path[:, -1]) > rows / 2:
+            break
+    freedom = np.count_nonzero(path, axis=0)
+    allowed = freedom <= rows / 2
+    if penalty.startswith("cv"):
+        errors = _held_out_errors(x, y, alphas[: len(freedom)], seed)
+        mean = np.where(allowed, errors.mean(axis=0), np.inf)
+        slack = errors[:, mean.argmin()].std(ddof=1) / np.sqrt(len(errors))
+        return path[:, np.argmax(mean <= mean.min() + slack * (penalty == "cv1se"))] != 0
+    # EBIC's 2 xi log(p), with xi = 1 - log(n) / (2 log(p)) kept at or above 0.
+    extra = max(2 * np.log(size) - np.log(rows), 0)
+    cost = {"aic": 2, "bic": np.log(rows), "ebic": np.log(rows) + extra}[penalty]
+    unexplained = y @ y - 2 * products @ path + np.sum(path * (gram @ path), axis=0)
+    score = rows * np.log(unexplained / rows) + cost * freedom
+    return path[:, np.argmin(np.where(allowed, score, np.inf))] != 0
+
+
+def _held_out_errors(x: Floats, y: Floats, alphas: Floats, seed: int) -> Floats:
+    """Mean squared errors, (folds, alphas), standardising inside each training fold."""
+    errors = []
+    for train, test in KFold(min(_FOLDS, len(y)), shuffle=True, random_state=seed % 2**32).split(x):
+        seen, level = x[train], y[train].mean()
+        centre, scale = seen.mean(axis=0), np.where(np.ptp(seen, axis=0), seen.std(axis=0), np.inf)
+        seen = (seen - centre) / scale
+        path = _path(seen, y[train] - level, alphas, seen.T @ seen, 1e-4)
+        predicted = level + (x[test] - centre) / scale @ path
+        errors.append(np.mean((y[test, None] - predicted) ** 2, axis=0))
+    return np.array(errors)
+
+
+def _path(
+    x: Floats,
+    y: Floats,
+    alphas: Floats,
+    gram: Floats,
+    tolerance: float,
+    start: Floats | None = None,
+) -> Floats:
+    """Coefficients, (columns, alphas), for penalties that fall."""
+    return lasso_path(
+        x, y, alphas=alphas, precompute=gram, tol=tolerance, max_iter=_SWEEPS, coef_init=start
+    )[1]

@@ -1,0 +1,122 @@
+"""Newton's method, and a probit that knows which rows it predicts perfectly.
+
+A level in which everyone has the same outcome sends its coefficient to infinity. A negligible
+penalty on the index keeps the fit finite, and the rows whose index only that penalty holds in
+place are the separated ones. Library probits stop there without saying which rows they are.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+from scipy.special import log_ndtr
+
+from forecause_core.arrays import Flags, Floats, Indices
+from forecause_core.methods.finding import NotApplicable
+from forecause_core.methods.linear import Columns
+from forecause_core.methods.sample import Sample
+
+# Costs RIDGE / 2 times the mean squared index: a hundred-millionth of 10,000 rows' information.
+RIDGE = 1e-4
+# Dividing the penalty by e moves a separated index by about 0.2, and any other by about 1e-7.
+_DRIFT = 0.02
+_FEWEST_PER_TERM = 2
+_STEPS = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """A function's ``value``, ``gradient`` and ``hessian`` where its argument is ``at``."""
+
+    at: Floats
+    value: float
+    gradient: Floats
+    hessian: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Probit:
+    """``index`` and ``separated`` are (rows,); ``unbounded`` flags coefficients with no maximum."""
+
+    coefficients: Floats
+    index: Floats
+    separated: Flags
+    unbounded: Flags
+
+
+def maximise(objective: Callable[[Floats], Point | None], start: Floats) -> Point | None:
+    """Climb from ``start``. The objective gives None out of bounds; so does a climb that stalls."""
+    point = objective(start)
+    for _ in range(_STEPS):
+        if point is None:
+            break
+        step = _uphill(point)
+        # Twice the gain still to be had; its root is the distance left, in standard errors.
+        if point.gradient @ step < 1e-9:
+            return point
+        floor = point.value - 1e-12 * abs(point.value)
+        trials = map(objective, point.at + 0.5 ** np.arange(14)[:, None] * step)
+        point = next((trial for trial in trials if trial and trial.value >= floor), None)
+    return None
+
+
+def _uphill(point: Point) -> Floats:
+    try:
+        return linalg.cho_solve(linalg.cho_factor(-point.hessian), point.gradient)
+    except linalg.LinAlgError:
+        curvatures, axes = linalg.eigh(-point.hessian)
+        return axes @ (axes.T @ point.gradient / np.maximum(np.abs(curvatures), 1e-8))
+
+
+def log_density(z: Floats) -> Floats:
+    return -(z**2 + np.log(2 * np.pi)) / 2
+
+
+def penalty(columns: Columns, among: Indices) -> Floats:
+    return RIDGE * columns.gram[np.ix_(among, among)] / len(columns.matrix)
+
+
+def probit(columns: Columns, among: Indices, response: Floats) -> Probit:
+    """The probit of a 0/1 ``response`` on the full-rank columns ``among``."""
+    matrix, ridge, sign = columns.matrix[:, among], penalty(columns, among), 2 * response - 1
+
+    def objective(at: Floats) -> Point:
+        z = sign * (matrix @ at)
+        logs = log_ndtr(z)
+        hazard = np.exp(log_density(z) - logs)
+        information = columns.weighted(hazard * (hazard + z))[np.ix_(among, among)]
+        gradient = matrix.T @ (sign * hazard) - ridge @ at
+        return Point(at, logs.sum() - at @ ridge @ at / 2, gradient, -information - ridge)
+
+    top = maximise(objective, np.zeros(len(among)))
+    if top is None:
+        raise NotApplicable("The probit fit did not converge. Use fewer covariates.")
+    drift = np.linalg.solve(-top.hessian, ridge @ top.at)
+    unbounded = np.abs(drift / columns.scale[among]) > _DRIFT
+    return Probit(top.at, matrix @ top.at, np.abs(matrix @ drift) > _DRIFT, unbounded)
+
+
+def outcome_probit(sample: Sample) -> Probit:
+    """The outcome on the controls and, last, the treatment, if its coefficient is finite."""
+    if not sample.binary:
+        raise NotApplicable("It models a yes/no outcome, and this outcome is continuous.")
+    sample.require_regression()
+    require_cases(sample.response, len(sample.controls), "outcome")
+    among = np.append(sample.controls, len(sample.names) + 1)
+    fitted = probit(sample.columns, among, sample.response)
+    if fitted.unbounded[-1] or fitted.separated[sample.treatment == 1].all():
+        raise NotApplicable(
+            "The outcome is predicted perfectly, so the treatment has no finite coefficient in a "
+            "yes/no model. Look for a group with no events, or a covariate that reveals them."
+        )
+    return fitted
+
+
+def require_cases(response: Floats, terms: int, role: str) -> None:
+    rarer = int(min(response.sum(), len(response) - response.sum()))
+    if rarer < _FEWEST_PER_TERM * terms:
+        raise NotApplicable(
+            f"The {role}'s rarer level has {rarer:,} rows, too few to fit {terms:,} terms of a "
+            "yes/no model by maximum likelihood. Use fewer covariates, or fewer levels."
+        )

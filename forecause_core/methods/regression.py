@@ -1,0 +1,139 @@
+"""The two estimates every paper starts from, crude and regression-adjusted, and their E-value."""
+
+from dataclasses import astuple, dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy import stats
+from scipy.special import expit
+from statsmodels.genmod.families import Binomial
+from statsmodels.genmod.generalized_linear_model import GLM
+from statsmodels.stats.proportion import confint_proportions_2indep
+
+from forecause_core.errors import ForecauseError
+from forecause_core.estimate import TAILS, Estimate
+from forecause_core.methods.evalue import evalues, from_standardised_difference
+from forecause_core.methods.finding import Finding, Method, NotApplicable, Threshold, wald
+from forecause_core.methods.probit import outcome_probit
+from forecause_core.methods.sample import Sample
+
+CRUDE = Method("crude", "Crude", "The two groups are alike, as in a trial.", gives_effect=True)
+ADJUSTED = Method(
+    "regression",
+    "Regression-adjusted",
+    "No hidden confounding, and the covariates act additively, with no interactions.",
+    gives_effect=True,
+)
+EVALUE = Method(
+    "evalue",
+    "E-value",
+    "Nothing about the confounder's shape: it is a worst case on the risk-ratio scale.",
+    gives_threshold=True,
+)
+
+
+@dataclass(frozen=True)
+class Regression:
+    """The average effect, with the risk ratio where the model is logistic.
+
+    ``linear_because`` says why a yes/no outcome was fitted by least squares, if it was.
+    """
+
+    effect: Estimate
+    error: float
+    risk_ratio: Estimate | None = None
+    linear_because: str = ""
+
+
+def crude(sample: Sample) -> Estimate:
+    """The difference in means, with Newcombe's interval for risks and Welch's otherwise."""
+    one, zero = (sample.response[sample.treatment == level] for level in (1, 0))
+    if len(one) + len(zero) < sample.rows or min(len(one), len(zero)) < 2:
+        raise ForecauseError("Give a 0/1 treatment with at least two rows in each group.")
+    if sample.binary:
+        counts = one.sum(), len(one), zero.sum(), len(zero)
+        lower, upper = confint_proportions_2indep(*counts, method="newcomb", compare="diff")
+    else:
+        lower, upper = stats.ttest_ind(one, zero, equal_var=False).confidence_interval()
+    return Estimate(float(one.mean() - zero.mean()), float(lower), float(upper))
+
+
+@lru_cache(maxsize=4)
+def adjusted(sample: Sample) -> Regression:
+    """Logistic risks averaged over the rows, or least squares. Errors are robust (HC1)."""
+    slope, reason = sample.require_regression(), ""
+    correction = sample.rows / slope.freedom
+    if sample.binary:
+        try:
+            # A logistic fit has a finite maximum in just the cases that a probit has one.
+            outcome_probit(sample)
+        except NotApplicable as error:
+            reason = str(error)
+        else:
+            return _logistic(sample, correction)
+    spread = float(slope.sandwich * np.sqrt(correction))
+    effect = wald(slope.value, spread, stats.t.ppf(TAILS[1], slope.freedom))
+    return Regression(effect, spread, linear_because=reason)
+
+
+def _logistic(sample: Sample, correction: float) -> Regression:
+    matrix = np.column_stack([sample.columns.matrix[:, sample.controls], sample.treatment])
+    # A perfectly predicted level overflows the link harmlessly: its risks are 0 or 1 either way.
+    with np.errstate(over="ignore"):
+        fitted = GLM(sample.response, matrix, family=Binomial()).fit(cov_type="HC0")
+    if not fitted.converged:
+        raise NotApplicable("The logistic fit did not converge. Use fewer covariates.")
+    covariance = fitted.cov_params() * correction
+    risks, slopes = [], []
+    for level in (0, 1):
+        rows = np.column_stack([matrix[:, :-1], np.full(sample.rows, level)])
+        risk = expit(rows @ fitted.params)
+        risks.append(risk.mean())
+        slopes.append((risk * (1 - risk)) @ rows / sample.rows)
+    error, log_error = (
+        float(np.sqrt(slope @ covariance @ slope))
+        for slope in (slopes[1] - slopes[0], slopes[1] / risks[1] - slopes[0] / risks[0])
+    )
+    log_ratio = wald(np.log(risks[1] / risks[0]), log_error)
+    ratio = Estimate(*np.exp(astuple(log_ratio)[:3]).tolist())
+    return Regression(wald(risks[1] - risks[0], error), error, ratio)
+
+
+def assess_crude(sample: Sample) -> Finding:
+    return Finding(CRUDE, crude(sample))
+
+
+def assess_adjusted(sample: Sample) -> Finding:
+    result = adjusted(sample)
+    notes = (f"Fitted by least squares. {result.linear_because}",) if result.linear_because else ()
+    variant = "logistic" if result.risk_ratio else "linear"
+    return Finding(ADJUSTED, result.effect, variant, notes=notes, detail=result)
+
+
+def assess_evalue(sample: Sample) -> Finding:
+    """The E-value of the regression-adjusted estimate."""
+    result, notes = adjusted(sample), []
+    if result.linear_because:
+        raise NotApplicable(f"There is no adjusted risk ratio. {result.linear_because}")
+    ratio = result.risk_ratio
+    if ratio is None:
+        sd = sample.response.std(ddof=1)
+        ratio = from_standardised_difference(result.effect.estimate / sd, result.error / sd)
+        notes.append("The risk ratio is converted from a difference in means, and is approximate.")
+    values = evalues(ratio)
+    thresholds = (
+        Threshold(
+            "estimate",
+            "E-value",
+            values.estimate,
+            "The risk ratio that a confounder needs with both treatment and outcome to explain "
+            f"the regression-adjusted risk ratio of {ratio.estimate:.3g}.",
+        ),
+        Threshold(
+            "interval",
+            "E-value of the interval",
+            values.limit,
+            "The same ratio, for the 95% interval to reach no effect.",
+        ),
+    )
+    return Finding(EVALUE, thresholds=thresholds, notes=tuple(notes), detail=values)

@@ -1,0 +1,140 @@
+"""The robustness value of Cinelli and Hazlett (2020), and its bounds from named covariates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from forecause_core.errors import ForecauseError
+from forecause_core.estimate import TAILS, Estimate
+from forecause_core.methods.finding import Finding, Method, Threshold, wald
+from forecause_core.methods.sample import Sample
+
+METHOD = Method(
+    "robustness_value",
+    "Robustness value",
+    "The target is a linear regression's coefficient, with its classical standard error.",
+    gives_threshold=True,
+)
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """A covariate's partial R-squared with the treatment and the outcome, all its terms at once."""
+
+    covariate: str
+    treatment: float
+    outcome: float
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A confounder's partial R-squared values, and the coefficient it would leave at worst.
+
+    ``capped`` means that the share of the outcome came out above 1 and was set to 1.
+    """
+
+    treatment: float
+    outcome: float
+    adjusted: Estimate
+    error: float
+    capped: bool = False
+
+
+@dataclass(frozen=True)
+class Robustness:
+    """A coefficient, its classical standard error and the residual degrees of freedom."""
+
+    coefficient: float
+    error: float
+    freedom: int
+    benchmarks: tuple[Benchmark, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not (self.error > 0 and self.freedom >= 2):
+            raise ForecauseError(
+                "The robustness value needs a positive standard error and at least 2 degrees of "
+                "freedom. Take both from the regression's own output."
+            )
+
+    @property
+    def partial_r2(self) -> float:
+        """The treatment's own share of the outcome's residual variance."""
+        return self.coefficient**2 / (self.coefficient**2 + self.freedom * self.error**2)
+
+    def value(self, fraction: float = 1.0, level: float | None = None) -> float:
+        """The share of both residual variances that removes this ``fraction`` of the estimate.
+
+        With a significance ``level``, the share that brings the interval that far.
+        """
+        if not (fraction > 0 and (level is None or 0 < level < 1)):
+            raise ForecauseError("Give a positive fraction, and a level between 0 and 1.")
+        f = fraction * abs(self.coefficient) / self.error / np.sqrt(self.freedom)
+        if level is not None:
+            critical = stdtrit(self.freedom - 1, 1 - level / 2) / np.sqrt(self.freedom - 1)
+            if f > max(critical, 1 / critical):
+                return float((f**2 - critical**2) / (1 + f**2))
+            f = max(f - critical, 0.0)
+        return float((np.sqrt(f**4 + 4 * f**2) - f**2) / 2)
+
+    def adjust(self, treatment: float, outcome: float) -> Bound:
+        """The worst that a confounder with these partial R-squared values could do."""
+        if not (0 <= treatment < 1 and outcome >= 0):
+            raise ForecauseError("Give shares of at least 0, and under 1 for the treatment.")
+        share = min(outcome, 1.0)
+        bias = self.error * np.sqrt(self.freedom * share * treatment / (1 - treatment))
+        left = (1 - share) / (1 - treatment) * self.freedom / (self.freedom - 1)
+        error = float(self.error * np.sqrt(left))
+        value = self.coefficient - np.copysign(bias, self.coefficient)
+        adjusted = wald(value, error, stdtrit(self.freedom - 1, TAILS[1]))
+        return Bound(treatment, share, adjusted, error, outcome > 1)
+
+    def bound(
+        self, benchmark: Benchmark, times: float = 1.0, outcome_times: float | None = None
+    ) -> Bound | None:
+        """For a confounder ``times`` as strong as a covariate, or None if none can be so strong.
+
+        ``outcome_times`` sets its strength with the outcome apart from that with the treatment.
+        """
+        outcome_times = times if outcome_times is None else outcome_times
+        if not (times >= 0 and outcome_times >= 0):
+            raise ForecauseError("A confounder's strength cannot be negative. Give 0 or more.")
+        u, w = benchmark.treatment, benchmark.outcome
+        # Below this limit, the paper's other condition (z < 1) holds too.
+        if times * u >= 1 - u:
+            return None
+        z = times * u**2 / ((1 - times * u) * (1 - u))
+        outcome = (np.sqrt(outcome_times) + np.sqrt(z)) ** 2 / (1 - z) * w / (1 - w)
+        return self.adjust(times * u / (1 - u), float(outcome))
+
+
+def robustness_value(sample: Sample) -> Robustness:
+    """Regress on the treatment and every term. The strongest benchmarks come first."""
+    slope, full = sample.require_regression(), sample.sums()
+    benchmarks = []
+    for covariate in dict.fromkeys(sample.sources):
+        without = sample.sums(~sample.terms_of([covariate]))
+        shares = 1 - full.tt / without.tt, 1 - full.unexplained / without.unexplained
+        benchmarks.append(Benchmark(covariate, max(shares[0], 0.0), max(shares[1], 0.0)))
+    benchmarks.sort(key=lambda benchmark: -benchmark.treatment * benchmark.outcome)
+    return Robustness(slope.value, slope.error, slope.freedom, tuple(benchmarks))
+
+
+def assess(sample: Sample) -> Finding:
+    result = robustness_value(sample)
+    thresholds = (
+        Threshold(
+            "estimate",
+            "Robustness value",
+            result.value(),
+            "The share of the residual variance of both treatment and outcome that a confounder "
+            "must explain to bring the linear estimate to zero.",
+        ),
+        Threshold(
+            "interval",
+            "Robustness value at 5%",
+            result.value(level=0.05),
+            "The same share, for the 95% interval to reach zero.",
+        ),
+    )
+    return Finding(METHOD, thresholds=thresholds, detail=result)

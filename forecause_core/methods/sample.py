@@ -1,0 +1,200 @@
+"""The numbers that the regression methods share, from a study or from bare arrays."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from forecause_core.arrays import Flags, Floats, Indices
+from forecause_core.data.design import design
+from forecause_core.data.study import Study
+from forecause_core.errors import ForecauseError
+from forecause_core.methods.finding import NotApplicable
+from forecause_core.methods.linear import REDUNDANT, Columns, independent, leftover
+
+
+@dataclass(frozen=True)
+class Sums:
+    """Sums of squares and products of the treatment (t) and the outcome (y), net of some terms."""
+
+    tt: float
+    ty: float
+    yy: float
+
+    @property
+    def slope(self) -> float:
+        return self.ty / self.tt
+
+    @property
+    def unexplained(self) -> float:
+        """The outcome's residual sum of squares once the treatment is in the regression too."""
+        return self.yy - self.ty * self.slope
+
+
+@dataclass(frozen=True)
+class Slope:
+    """The treatment's least-squares coefficient.
+
+    ``error`` is its classical standard error, on ``freedom`` degrees of freedom, and ``sandwich``
+    its heteroskedasticity-robust one with no small-sample correction.
+    """
+
+    value: float
+    error: float
+    sandwich: float
+    freedom: int
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """``response`` and ``treatment`` are (rows,) and ``terms`` is (rows, terms), all finite.
+
+    Term ``j`` is called ``names[j]`` and comes from the covariate ``sources[j]``. Terms may be
+    constant or collinear.
+    """
+
+    response: Floats
+    treatment: Floats
+    terms: Floats
+    names: tuple[str, ...]
+    sources: tuple[str, ...]
+
+    @classmethod
+    def of(cls, study: Study) -> "Sample":
+        encoded = design(study.covariates)
+        treatment = study.treated.astype(float)
+        return cls(study.response, treatment, encoded.matrix, encoded.names, encoded.sources)
+
+    @classmethod
+    def from_arrays(
+        cls,
+        outcome: ArrayLike,
+        treatment: ArrayLike,
+        controls: ArrayLike | None = None,
+        sources: Sequence[str] | None = None,
+    ) -> "Sample":
+        """Numeric ``controls`` keep a frame's column names, and are otherwise "0", "1" and so on.
+
+        Columns that share an entry in ``sources`` count as one covariate.
+        """
+        y, t = np.asarray(outcome, dtype=float), np.asarray(treatment, dtype=float)
+        frame = pd.DataFrame(np.empty((len(y), 0)) if controls is None else controls)
+        terms, names = frame.to_numpy(dtype=float), tuple(map(str, frame.columns))
+        sources = names if sources is None else tuple(sources)
+        if not (y.shape == t.shape == terms.shape[:1] and len(sources) == len(names)):
+            raise ForecauseError(
+                "The shapes do not match. Give one outcome, one treatment and one row of controls "
+                "for each observation, and one source for each control."
+            )
+        if not all(np.isfinite(values).all() for values in (y, t, terms)):
+            raise ForecauseError("Some values are missing or infinite. Drop or fill them first.")
+        if min(len(np.unique(y)), len(np.unique(t))) < 2:
+            raise ForecauseError("The outcome or the treatment never varies. Give ones that do.")
+        return cls(y, t, terms, names, sources)
+
+    @property
+    def rows(self) -> int:
+        return len(self.response)
+
+    @cached_property
+    def binary(self) -> bool:
+        """Whether the outcome and the treatment are both 0/1."""
+        return bool(np.isin([self.response, self.treatment], (0, 1)).all())
+
+    @cached_property
+    def columns(self) -> Columns:
+        """The intercept, the terms, the treatment and the outcome, in that order."""
+        return Columns(np.column_stack([self.terms, self.treatment, self.response]))
+
+    @cached_property
+    def controls(self) -> Indices:
+        """The intercept and a full-rank set of terms, as positions in ``columns``."""
+        return independent(self.columns.gram, np.arange(len(self.names)) + 1)
+
+    def terms_of(self, covariates: Collection[str]) -> Flags:
+        """Which terms come from these covariates."""
+        for name in covariates:
+            if name not in self.sources:
+                raise ForecauseError(
+                    f"{name!r} is not a covariate of this study. "
+                    f"Choose from: {', '.join(dict.fromkeys(self.sources))}."
+                )
+        return np.array([source in covariates for source in self.sources], dtype=bool)
+
+    def keeping(self, terms: Flags) -> "Sample":
+        """The same rows with only the flagged terms."""
+        kept = np.flatnonzero(terms)
+        names, sources = (tuple(words[j] for j in kept) for words in (self.names, self.sources))
+        return Sample(self.response, self.treatment, self.terms[:, kept], names, sources)
+
+    def sums(self, given: Flags | None = None, gram: Floats | None = None) -> Sums:
+        """Net of the flagged terms (default: all), from a resample's ``gram`` if there is one."""
+        among = self.controls[1:] if given is None else np.flatnonzero(given) + 1
+        last = np.array([-2, -1])
+        left = leftover(self.columns.gram if gram is None else gram, last, among)
+        (tt, ty), (_, yy) = left * np.outer(self.columns.scale[last], self.columns.scale[last])
+        return Sums(float(tt), float(ty), float(yy))
+
+    def degenerate(self, sums: Sums) -> str | None:
+        """Why no coefficient or standard error can come from these sums, if none can."""
+        floor_t, floor_y = REDUNDANT * self.rows * self.columns.scale[-2:] ** 2
+        if sums.tt <= floor_t:
+            return (
+                "The covariates determine the treatment exactly, so no comparable rows differ in "
+                "it. Leave out the covariates that reveal the treatment."
+            )
+        if sums.unexplained <= floor_y:
+            return (
+                "The treatment and covariates determine the outcome exactly. "
+                "Leave out the covariates that reveal the outcome."
+            )
+        return None
+
+    def require_regression(self) -> Slope:
+        """The regression of the outcome on the treatment and every term, if it can be run."""
+        return self._slope
+
+    @cached_property
+    def _slope(self) -> Slope:
+        freedom = self.rows - len(self.controls) - 1
+        if freedom < 2:
+            raise NotApplicable(
+                f"{len(self.names):,} terms are too many for a regression on {self.rows:,} rows. "
+                "Use fewer covariates, or fewer levels."
+            )
+        sums = self.sums()
+        if reason := self.degenerate(sums):
+            raise NotApplicable(reason)
+        both = np.column_stack([self.treatment, self.response])
+        t, y = self.columns.residual(both - both.mean(axis=0), self.controls[1:]).T
+        error = np.sqrt(sums.unexplained / freedom / sums.tt)
+        sandwich = np.linalg.norm(t * (y - sums.slope * t)) / sums.tt
+        return Slope(sums.slope, float(error), float(sandwich), freedom)
+
+    def require_yardstick(self, fixed: Flags) -> tuple[Sums, Sums]:
+        """Sums net of the ``fixed`` terms and of all terms, if the rest explain anything."""
+        self.require_regression()
+        short, long = self.sums(fixed), self.sums()
+        if fixed.all():
+            raise NotApplicable(
+                "It measures hidden confounding against the covariates, and there are none to "
+                "compare with. Add at least one."
+            )
+        if min(1 - long.tt / short.tt, 1 - long.yy / short.yy) <= REDUNDANT:
+            raise NotApplicable(
+                "It measures hidden confounding against the covariates, and these are exactly "
+                "unrelated to the treatment or to the outcome. Use the robustness value instead."
+            )
+        return short, long
+
+
+def named_column(study: Study, name: str, purpose: str) -> pd.Series:
+    """A covariate or spare column that a method wants for a ``purpose`` of its own."""
+    for frame in (study.covariates, study.others):
+        if name in frame.columns:
+            return frame[name]
+    choices = ", ".join(map(str, [*study.covariates.columns, *study.others.columns]))
+    raise ForecauseError(f"{name!r} cannot be the {purpose}. Choose from: {choices}.")
