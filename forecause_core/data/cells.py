@@ -3,6 +3,7 @@
 Work is done once for each distinct spelling, in Arrow's kernels, and plain numbers take one cast.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -60,19 +61,22 @@ def type_columns(
     columns: Mapping[str, pa.ChunkedArray], spelling: Spelling
 ) -> tuple[dict[str, pd.Series], str]:
     """Each column as float64, datetime or text, and the table's decimal mark."""
-    shortcut = spelling.decimal != "," and not spelling.missing
-    plain = {name: _plain_numbers(c) if shortcut else None for name, c in columns.items()}
-    rest = {name: _words(c, spelling) for name, c in columns.items() if plain[name] is None}
-    shown = {mark for words in rest.values() if (mark := _shown_mark(words.numerals))}
-    if spelling.decimal is None and (spelling.usual != "." or "," in shown):
-        # Here 1.234 may be a whole number, so the columns that took the shortcut are looked at.
-        for name, column in columns.items():
-            if name not in rest and pc.any(pc.match_substring(column, ".")).as_py():
-                words = _words(column, spelling)
-                if mark := _shown_mark(words.numerals):
-                    shown.add(mark)
-                else:
-                    rest[name] = words
+    plain, rest, shown = {}, {}, set[str]()
+    unproven = []  # plain columns in which a point, if there is one, might group thousands
+    for name, column in columns.items():
+        mark = _evident_mark(column)
+        plain[name] = _plain_numbers(column, mark or ".")
+        if plain[name] is None:
+            rest[name] = _words(column, spelling)
+            mark = _shown_mark(rest[name].numerals)
+        elif mark is None:
+            unproven.append(name)
+        shown |= {mark} if mark else set()
+    if spelling.decimal == "," or (not spelling.decimal and (not spelling.usual or "," in shown)):
+        for name in unproven:
+            if pc.any(pc.match_substring(columns[name], ".")).as_py():
+                rest[name] = _words(columns[name], spelling)
+                shown |= {mark} if (mark := _shown_mark(rest[name].numerals)) else set()
     agreed = next(iter(shown)) if len(shown) == 1 else None
     usual = spelling.usual if not shown else None
     typed = {}
@@ -80,7 +84,7 @@ def type_columns(
         if name in rest or numbers is None:
             typed[name] = _typed(name, rest[name], spelling, agreed, usual)
         else:
-            typed[name] = numbers.to_pandas()
+            typed[name] = _without(numbers, spelling.missing).to_pandas()
     return typed, spelling.decimal or agreed or "."
 
 
@@ -90,7 +94,19 @@ def absent(words: pa.Array, extra: Iterable[str] = ()) -> pa.Array:
     return pc.is_in(pc.utf8_lower(words), pa.array(spellings))
 
 
-def _plain_numbers(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
+def _evident_mark(column: pa.ChunkedArray) -> str | None:
+    """The decimal mark, if the first values show it: 0,5 and 1,25 do, but 1,250 does not."""
+    for word in column.slice(0, _PROBE).drop_null().to_pylist():
+        if re.fullmatch(r"-?(0[.,]\d+|\d+[.,](\d\d?|\d{4,}))", word):
+            return "," if "," in word else "."
+    return None
+
+
+def _plain_numbers(column: pa.ChunkedArray, mark: str) -> pa.ChunkedArray | None:
+    if mark == ",":
+        if pc.any(pc.match_substring(column, ".")).as_py():
+            return None
+        column = pc.replace_substring(column, ",", ".")
     try:
         pc.cast(column.slice(0, _PROBE), pa.float64())  # a cast that fails is slow: fail early
         return pc.cast(column, pa.float64())
@@ -107,7 +123,7 @@ def _words(column: pa.ChunkedArray, spelling: Spelling) -> _Words:
     if len(values) > 12 or pc.any(pc.match_substring_regex(values, r"^0([.,]0+)?$")).as_py():
         values = pc.if_else(pc.equal(pc.utf8_lower(values), "none"), None, values)
     first = values.drop_null().slice(0, _PROBE)
-    numeric = pc.all(pc.match_substring_regex(first, r"(?i)\d|inf")).as_py()
+    numeric = pc.all(pc.match_substring_regex(first, r"(?i)\d|^[-+]?inf")).as_py()
     return _Words(encoded.indices, words, values, Numerals.of(values) if numeric else None)
 
 
@@ -158,10 +174,12 @@ def _settle(name: str, numerals: Numerals, agreed: str | None, usual: str | None
 
 def missing_numbers(missing: Iterable[str]) -> list[float]:
     """The numbers among the user's spellings of missing, so that -99 also stands for -99.0."""
-    words = pd.Series([word.replace(",", ".") for word in missing], dtype=object)
-    return pd.to_numeric(words, errors="coerce").dropna().astype(float).tolist()
+    words = (word.strip().replace(",", ".") for word in missing)
+    return [float(word) for word in words if re.fullmatch(r"-?\d+(\.\d+)?", word)]
 
 
-def _without(numbers: pa.Array, missing: Iterable[str]) -> pa.Array:
+def _without(numbers: pa.Array, missing: tuple[str, ...]) -> pa.Array:
+    if not missing:
+        return numbers
     codes = pa.array(missing_numbers(missing), pa.float64())
     return pc.if_else(pc.is_in(numbers, codes), None, numbers)

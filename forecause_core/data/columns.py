@@ -12,9 +12,10 @@ from pandas.api import types
 
 from forecause_core.data import dates
 from forecause_core.data.cells import Spelling, absent, missing_numbers, type_columns
-from forecause_core.data.numerals import Numerals
+from forecause_core.data.numerals import UNIT, Numerals
 
 _LISTED = 8
+_SHORT_WORDS = {"yes", "no", "y", "n", "m", "f"}
 
 
 def clean_name(name: object) -> str:
@@ -114,19 +115,21 @@ def as_category(column: pd.Series) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(codes, levels), index=column.index)
 
 
+def as_text(column: pd.Series) -> pd.Series:
+    words = column.astype("str")
+    return words.str.removesuffix(".0") if is_number(column) else words
+
+
 def _folded(name: str) -> str:
     folded = name.casefold()
-    return folded if len(name) > 4 or folded in _SHORT_WORDS else name
-
-
-_SHORT_WORDS = {"yes", "no", "y", "n", "true", "male", "none", "low", "high", "dead"}
+    genotype = re.fullmatch(r"(?:([a-z])\1)+", folded)
+    return folded if (len(name) > 2 and not genotype) or folded in _SHORT_WORDS else name
 
 
 def doubt(name: str, column: pd.Series) -> str | None:
     """Why a text column that is nearly numbers or dates was not read as such, and the remedy."""
-    counts = column.value_counts(sort=False)
-    words = counts.index.to_series().reset_index(drop=True)
-    if len(dates.readings(words, None)) == 2:
+    words = pd.Series(column.dropna().unique())
+    if len(dates.readings(words, None)) > 1:
         return (
             f'In "{name}", {words[0]} could have the day or the month first, and no date in the '
             "column settles it. Say which (the day_first option; --day-first or --month-first)."
@@ -134,13 +137,18 @@ def doubt(name: str, column: pd.Series) -> str | None:
     if len(words) <= 10:
         return None
     numeric = np.asarray(Numerals.of(pa.array(words)).either)
+    if words.str.match(rf"-?[\d.,]*{UNIT}").mean() > 0.8:
+        return (
+            f'"{name}" holds numbers in more than one unit, such as {listed(words[:4])}. Convert '
+            "them to one unit, or mark the column as categories."
+        )
     for what, fits in (("numbers", numeric), ("dates", words.str.match(dates.DATE).to_numpy())):
         if fits.all():
             return (
                 f'"{name}" holds {what} that no single format reads, among them {listed(words[:4])}'
                 ". Write them all one way, or mark the column as categories."
             )
-        if fits.mean() > 0.8 or (fits.sum() > 10 and counts[fits].sum() > 0.8 * counts.sum()):
+        if fits.sum() >= 10 and fits.mean() > 0.3:
             return (
                 f'"{name}" holds {what} except for {listed(words[~fits])}. Correct these, say that '
                 "they mean missing (the missing option), or mark the column as categories."

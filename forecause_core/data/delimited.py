@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from itertools import islice
+from collections.abc import Sequence
 
 import chardet
 import clevercsv
@@ -19,6 +19,7 @@ from forecause_core.errors import ForecauseError
 
 DELIMITERS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "vertical bar"}
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_DOCUMENT = rb"""(?i)\s*(<\?xml|<!doctype|<html|<table|%PDF|\{\\rtf|\[\s*\{|\{\s*")"""
 _HEAD_BYTES = 1 << 21
 _BLOCK_BYTES = 1 << 23
 _SAMPLE_CHARACTERS = 8_000
@@ -28,10 +29,14 @@ _COMMON_GAPS = ["", "NA", "N/A", "NaN", "nan", "NULL", "."]
 
 def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     """The text as UTF-8 with newlines for line ends, and the encoding that it came in."""
+    if not data:
+        raise ForecauseError(layout.EMPTY)
+    if (lines := data.count(b"\n")) > 2 * limits.MAX_ROWS:
+        limits.check_shape(lines, 0)
     if encoding is None:
         found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)
         encoding = found["encoding"]
-    if encoding is None:
+    if encoding is None or re.match(_DOCUMENT, data):
         raise ForecauseError(
             "The file is not a table. Use CSV, TSV, Excel, Parquet, Stata, SPSS or SAS."
         )
@@ -42,6 +47,14 @@ def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
             f"The file cannot be read as {encoding} text ({error}). Name its encoding "
             "(the encoding option), or save it as UTF-8."
         ) from error
+    if (place := text.find("\0")) >= 0:
+        line = text.count("\n", 0, place) + 1
+        raise ForecauseError(
+            f"Line {line:,} holds a NUL character, which is not text. Remove it, or export the "
+            "table again."
+        )
+    if len(text) == len(data) and text.isascii():
+        encoding = "ASCII"  # any of several encodings fits, so naming one would only puzzle
     if "\r" in text:
         text = re.sub("\r\r?\n?", "\n", text) if "\r\r\n" in text else text.replace("\r\n", "\n")
         text = text.replace("\r", "\n")
@@ -61,8 +74,7 @@ def split(data: bytes, delimiter: str | None, header_row: int | None) -> tuple[G
 
     reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
     rows, ends = zip(*((row, reader.line_num) for row in reader), strict=True)
-    rows = tuple([] if _is_comment(row) and header_row is None else row for row in rows)
-    header = layout.find_header(rows, header_row)
+    header = layout.find_header(rows if header_row else _without_comments(rows), header_row)
     names = list(rows[header])
     below = [row for row in rows[header + 1 :] if layout.reach(row)]
     usual = Counter(map(len, below)).most_common(1)[0][0] if below else len(names)
@@ -71,27 +83,33 @@ def split(data: bytes, delimiter: str | None, header_row: int | None) -> tuple[G
     limits.check_shape(data.count(b"\n") - ends[header], max(len(names), usual))
 
     start = sum(len(line.encode()) + 1 for line in lines[: ends[header]])
-    spaced = any(f'{delimiter} "' in line for line in lines)
-    if spaced:
-        data = data[:start] + data[start:].replace(
-            f'{delimiter} "'.encode(), f'{delimiter}"'.encode()
-        )
+    if any(cell.startswith(' "') for row in csv.reader(lines, delimiter=delimiter) for cell in row):
+        # Arrow sees a quote only at the very start of a cell.
+        spaced, tight = f'{delimiter} "'.encode(), f'{delimiter}"'.encode()
+        data = data[:start] + data[start:].replace(spaced, tight)
     body, ragged = _body(pa.py_buffer(data)[min(start, len(data)) :], delimiter, names, usual)
     grid = Grid(names, header + 1, body, ends[header] + 1, ragged)
     if data.find(b'"', start) >= 0 and data.count(b"\n", start, -1) + 1 > body.num_rows:
-        _check_quotes(grid, delimiter)
+        _check_quotes(
+            grid, delimiter, data[-100:].rstrip(b"\n " + delimiter.encode()).endswith(b'"')
+        )
     return grid, delimiter
 
 
-def _is_comment(row: list[str]) -> bool:
-    return bool(row) and bool(re.match(r"#+ [^ ]+ [^ ]+ ", row[0]))
+def _without_comments(rows: Sequence[list[str]]) -> list[list[str]]:
+    """Blank the lines that start with # and lack the table's width, as "# of children" does not."""
+    width = Counter(len(row) for row in rows[::-1] if row).most_common(1)
+    return [
+        [] if row and row[0].startswith("# ") and len(row) != width[0][0] else row for row in rows
+    ]
 
 
 def _delimiter(lines: list[str]) -> str:
     """CleverCSV's choice for a sample of lines that reaches below any title."""
     filled = [line[:_SAMPLE_CHARACTERS] for line in lines if line.strip()]
-    count = max(3, _SAMPLE_CHARACTERS * len(filled) // max(1, sum(map(len, filled))))
-    sample = "\n".join(filled[: min(count, 40)] if count >= 20 else filled[:20][-count:])
+    fitting = _SAMPLE_CHARACTERS * len(filled) // max(1, sum(map(len, filled)))
+    each = min(max(fitting // 2, 2), 20)
+    sample = "\n".join(filled[:each] + filled[each:][-each:])
     dialect = clevercsv.Detector().detect(sample, delimiters=list(DELIMITERS)) if sample else None
     if dialect is None and sample:
         raise ForecauseError(
@@ -160,8 +178,9 @@ def _body(
             if len(ragged) >= _ENOUGH_RAGGED:
                 break
     body = _put_back(pa.Table.from_batches(batches, schema), aside)
-    overflow = ~layout.blank_rows(body.select(columns[most:])) if width > most else []
-    ragged |= dict.fromkeys(islice(np.flatnonzero(overflow).tolist(), _ENOUGH_RAGGED), width)
+    if width > most:
+        overflowing = np.flatnonzero(~layout.blank_rows(body.select(columns[most:])))
+        ragged |= dict.fromkeys(overflowing[:_ENOUGH_RAGGED].tolist(), width)
     return body, ragged
 
 
@@ -180,15 +199,27 @@ def _put_back(body: pa.Table, rows: dict[int, list[str]]) -> pa.Table:
     )
 
 
-def _check_quotes(grid: Grid, delimiter: str) -> None:
-    """Refuse a cell that holds whole rows, which a quote left open has swallowed."""
-    mark = re.escape(delimiter)
-    cells = min(max(layout.reach(grid.names) - 1, 1), 100)
-    row = rf"\n([^\n{mark}]*{mark}){{{cells}}}[^\n]*\n"
-    for column in grid.body.columns:
-        position = pc.index(pc.match_substring_regex(column, row), True).as_py()
-        if position >= 0:
-            raise ForecauseError(
-                f"A quote opened on line {grid.line(position):,} is not closed, so the rows below "
-                "it would be read as one value. Close or remove the quote."
-            )
+def _check_quotes(grid: Grid, delimiter: str, ends_in_quote: bool) -> None:
+    """Refuse cells that are whole rows, swallowed by a stray quote.
+
+    Such a cell runs to the end of the file, or holds a row's worth of separators for each line.
+    """
+    rows, width = grid.body.shape
+    for j, column in enumerate(grid.body.columns):
+        breaks = pc.count_substring(column, "\n").fill_null(0).to_numpy()
+        places = np.flatnonzero(breaks)
+        if not len(places):
+            continue
+        if j == width - 1 and breaks[-1] and not ends_in_quote:
+            place = rows - 1
+        elif (
+            pc.count_substring(column.take(places), delimiter).to_numpy()
+            == breaks[places] * (width - 1)
+        ).all():
+            place = int(places[0])
+        else:
+            continue
+        raise ForecauseError(
+            f"A quote opened on line {grid.line(place):,} is not closed there, so the rows below "
+            "it would be read as one value. Close or remove the quote."
+        )

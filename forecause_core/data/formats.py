@@ -65,7 +65,10 @@ def read_sheet(
     if data.startswith(b"PK"):
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             limits.check_bytes(sum(f.file_size for f in archive.infolist()), "Unpacked, the file")
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+            for member in archive.namelist():
+                if re.fullmatch(r"xl/worksheets/[^/]+\.xml", member):
+                    _check_extent(archive, member)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
     names = tuple(s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet)
     if sheet is not None and sheet not in names:
         raise ForecauseError(f'There is no sheet "{sheet}". Choose one of {listed(names)}.')
@@ -75,10 +78,30 @@ def read_sheet(
     above = chosen.start[0] if chosen.start else 0
     cells = pd.DataFrame(chosen.to_python(), dtype=object)
     table = pa.table({str(j): _sheet_text(column) for j, column in cells.items()})
-    head = [[]] * above + layout.as_rows(table.slice(0, layout.EDGE))
+    head = [[""]] * above + layout.as_rows(table.slice(0, layout.EDGE))
     header = layout.find_header(head, header_row)
     body = table.slice(header + 1 - above)
     return Grid(head[header], header + 1, body, header + 2), chosen.name, names
+
+
+def _check_extent(archive: zipfile.ZipFile, member: str) -> None:
+    """Calamine allocates the whole rectangle, which one stray cell in a far corner makes huge."""
+    with archive.open(member) as sheet:
+        declared = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
+        if declared and _column_number(declared[1]) * int(declared[2]) <= limits.MAX_CELLS:
+            return
+        # Formatting alone also stretches the declared range, so only cells with values count.
+        sheet.seek(0)
+        rows = columns = 0
+        while chunk := sheet.read(1 << 22):
+            if cells := re.findall(rb'<c r="([A-Z]+)(\d+)"[^>]*(?<!/)><[vif]', chunk):
+                rows = max(rows, int(cells[-1][1]))
+                columns = max(columns, *map(_column_number, {letters for letters, _ in cells}))
+                limits.check_shape(rows - 1, columns)
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("@")) * 26**place for place, letter in enumerate(letters[::-1]))
 
 
 def _sheet_text(column: pd.Series) -> pa.Array:

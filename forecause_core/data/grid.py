@@ -82,9 +82,10 @@ def _data_rows(grid: Grid) -> tuple[pa.Table, list[str]]:
 
 def _ragged(grid: Grid, positions: list[int]) -> ForecauseError:
     first, *others = [f"{grid.line(position):,}" for position in positions[:6]]
+    cells = grid.ragged[positions[0]]
     also = f" The same goes for line {', '.join(others)}." if others else ""
     return ForecauseError(
-        f"Line {first} has {grid.ragged[positions[0]]} cells, but the header has "
+        f"Line {first} has {cells} cell{'s' * (cells != 1)}, but the header has "
         f"{layout.reach(grid.names)}.{also} Put quotes around any value that holds the separator, "
         "and leave an empty cell for a missing one."
     )

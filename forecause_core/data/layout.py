@@ -1,5 +1,6 @@
 """Where the table sits in a sheet or text file: below any title, above any footer."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -15,6 +16,8 @@ from forecause_core.errors import ForecauseError
 
 # How many rows at each end are searched for the header and the footer.
 EDGE = 200
+EMPTY = "The file is empty. It needs a row of column names, then the data."
+_NOTE = r"[#*©†]+\s*[^\W\d]|[^\W\d]+( \w+)?: "
 _TOTALS = r"(?i)^\s*((grand |sub)?totals?|sum|summe|gesamt|mean|average)\s*:?\s*$"
 
 Rows = Sequence[Sequence[str]]
@@ -33,18 +36,18 @@ def find_header(rows: Rows, chosen: int | None) -> int:
     """
     filled = np.array([sum(bool(cell.strip()) for cell in row) for row in rows], dtype=int)
     if not filled.any():
-        raise ForecauseError("The file is empty. It needs a row of column names, then the data.")
+        raise ForecauseError(EMPTY)
     if chosen is not None:
         if not 1 <= chosen <= len(rows) or not filled[chosen - 1]:
             raise ForecauseError(f"Row {chosen} holds no column names. Choose another header row.")
         return chosen - 1
-    usual = Counter(filled[filled > 0][::-1].tolist()).most_common(1)[0][0]
+    usual = Counter(filled[filled >= min(2, filled.max())][::-1].tolist()).most_common(1)[0][0]
     candidates = np.flatnonzero((filled > 0) & (filled >= min(usual, max(2, 0.6 * usual))))
     header = int(candidates[0])
     for row in candidates[1:10]:
         if filled[header] >= usual and _value_share(rows[header]) == 0:
             break
-        if filled[row] > filled[header] and _value_share(rows[row]) <= 0.2:
+        if filled[row] > filled[header] and _like_names(rows[row], rows[row + 1 :]):
             header = int(row)
     if _is_data(rows[header], rows[header + 1 :]):
         raise ForecauseError(
@@ -64,6 +67,17 @@ def _values(cells: Sequence[str]) -> Flags:
 def _value_share(cells: Sequence[str]) -> float:
     values = _values(cells)
     return float(values.mean()) if len(values) else 0.0
+
+
+def _like_names(row: Sequence[str], below: Rows) -> bool:
+    """Names are mostly words, and unlike levels they do not come again in their columns."""
+    again = {
+        a
+        for other in below
+        for a, b in zip(row, other, strict=False)
+        if a == b != "" and other != row
+    }
+    return not again and _value_share(row) <= 0.2
 
 
 def _is_data(row: Sequence[str], below: Rows) -> bool:
@@ -113,8 +127,9 @@ def footer_start(body: pa.Table, blank: Flags, short: Flags) -> int:
         apart = blank[position - 1] and not blank[filled[0] : filled[len(filled) // 2]].any()
         alone = cells == 1 < len(row) and (numbered or apart or short[position] or " " in first)
         sparse = cells <= max(2, len(row) // 2) and cells < len(row) and (numbered or apart)
-        total = pc.match_substring_regex(pa.scalar(first), _TOTALS).as_py()
-        if not (words and (alone or sparse or (total and leading.count(row[0]) <= 1))):
+        total = re.match(_TOTALS, first) and leading.count(row[0]) <= 1
+        note = re.match(_NOTE, first) and (short[position] or numbered)
+        if not (words and (alone or sparse or total or note)):
             break
         start = int(position)
     return start

@@ -87,11 +87,15 @@ def _binary(groups: _Groups, target: Target) -> Iterator[tuple[str, bool]]:
         reason = f"reveals {subject} by being missing, {_share(wrong, rows)}"
         yield reason, sure and wrong <= _COPY * rarer
 
-    wrong, smooth = _best_rule(groups, ones, zeros)
+    wrong, rule = _best_rule(groups, ones, zeros)
     if wrong <= _CLOSE * rarer:
-        # A score with a cut-off may be how treatment was assigned, which makes it the confounder.
-        copy = wrong == 0 and target.what == "outcome" if smooth else wrong <= _COPY * rarer
-        yield f"reveals {subject} by its values, {_share(wrong, rows)}", sure and copy
+        # A cut-off score or a list of sites may be how treatment was assigned: the confounder.
+        exact = wrong == 0 and target.what == "outcome"
+        copy = {"few levels": wrong <= _COPY / 3 * rarer, "one value": wrong <= _COPY * rarer}
+        yield (
+            f"reveals {subject} by its values, {_share(wrong, rows)}",
+            sure and copy.get(rule, exact),
+        )
 
     for active, hits in ((True, ones), (False, zeros)):
         if found := _ruled_out(groups, hits):
@@ -109,24 +113,24 @@ def _share(wrong: float, rows: int) -> str:
     return f"in all but {int(wrong):,} of {rows:,} rows" if wrong else "in every row"
 
 
-def _best_rule(groups: _Groups, ones: Floats, zeros: Floats) -> tuple[float, bool]:
-    """The fewest rows that a rule on the column gets wrong, and whether it cuts a smooth scale."""
+def _best_rule(groups: _Groups, ones: Floats, zeros: Floats) -> tuple[float, str]:
+    """The fewest rows that a rule on the column gets wrong, and the kind of rule."""
     # Each row is judged by the others in its level, so that rare levels earn nothing.
-    by_level = (
-        np.where(ones > zeros + 1, 0, ones).sum() + np.where(zeros > ones + 1, 0, zeros).sum()
-    )
-    if not groups.ordered or len(ones) <= 3:
-        return float(by_level), False
+    by_level = float(ones[ones <= zeros + 1].sum() + zeros[zeros <= ones + 1].sum())
+    few = len(groups.values) <= 10
+    if not groups.ordered or len(groups.values) <= 2:
+        return by_level, "few levels" if few else "many levels"
     ones_below, zeros_below = np.cumsum(ones[1:]), np.cumsum(zeros[1:])
     rising = ones_below + zeros_below[-1] - zeros_below
     errors = np.minimum(rising, ones_below[-1] + zeros_below[-1] - rising)
     cut = int(np.argmin(errors))
-    by_cut = errors[cut] + min(ones[0], zeros[0])
-    if by_level < by_cut:
-        return float(by_level), True
+    by_cut = float(errors[cut] + min(ones[0], zeros[0]))
+    if few and by_level < by_cut:
+        return by_level, "codes"
     # A dose of 0, or follow-up that stops at 30 days, puts one whole side on a single value.
     sides = groups.sizes[1 : cut + 2], groups.sizes[cut + 2 :]
-    return float(by_cut), not any(len(s) and s.max() >= 0.95 * s.sum() for s in sides)
+    heaped = any(len(side) and side.max() >= 0.95 * side.sum() for side in sides)
+    return by_cut, "one value" if heaped else "cut-off"
 
 
 def _ruled_out(groups: _Groups, hits: Floats) -> tuple[str, int, int] | None:
@@ -151,13 +155,11 @@ def _ruled_out(groups: _Groups, hits: Floats) -> tuple[str, int, int] | None:
             continue
         end = int(clear[-1])
         # A strong predictor fades out. A leak stops dead beside rows where the level is common.
-        beside = min(int(np.searchsorted(seen, seen[end] + max(50, rows // 50))), len(scale) - 1)
+        window = max(50, rows // 50)
+        beside = min(int(np.searchsorted(seen, seen[end] + window)), len(scale) - 1)
         rate = (found[beside] - found[end]) / (seen[beside] - seen[end])
-        if (
-            seen[end] >= large
-            and seen[end] * total / rows >= _EXPECTED
-            and rate >= max(0.5, total / rows)
-        ):
+        sudden = seen[end] >= max(large, 5 * window) and rate >= max(0.5, total / rows)
+        if sudden and seen[end] * total / rows >= _EXPECTED:
             return f"{groups.name(scale[end])} {side}", int(seen[end]), int(found[end])
     return None
 

@@ -139,7 +139,9 @@ def code_role(
     if above is not None:
         cut = level_name(float(above))
         role = Role(name, f"above {cut}", f"{cut} or below")
-        return Coded(role, np.where(missing, np.nan, column > above), missing)
+        # Stata's single precision holds 0.1 as 0.10000000149, which must not count as above 0.1.
+        level = (column == float(np.float32(above))) & (above % 1 != 0)
+        return Coded(role, np.where(missing, np.nan, (column > above) & ~level), missing)
     many = is_number(column) and not chosen and column.nunique() > FEW_VALUES
     if continuous or (many and continuous is None):
         return Coded(Role(name), column.to_numpy(dtype=float), missing)

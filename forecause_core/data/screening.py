@@ -5,8 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
+from forecause_core.arrays import Floats
 from forecause_core.data.audit import Finding
-from forecause_core.data.columns import is_number, is_text, level_name
+from forecause_core.data.columns import is_category, is_number, is_text, level_name
 
 _ID_WORDS = {"id", "uid", "uuid", "identifier"}
 _FEW_ROWS = 10
@@ -28,10 +29,10 @@ def identifier(name: str, column: pd.Series) -> Finding | None:
         return None
     if is_number(values):
         return _numeric_identifier(name, values.to_numpy())
-    if not is_text(values):
+    if not is_text(values) and not is_category(values):
         return None
     distinct = values.nunique()
-    sample = values.iloc[:: max(1, len(values) // 2_000)]
+    sample = values.iloc[:: max(1, len(values) // 2_000)].astype("str")
     words = sample.str.count(r"\s+").mean() + 1
     if distinct > max(20, 0.5 * len(values)) and words >= 4:
         return Finding(name, f"is free text, with {distinct:,} different entries")
@@ -42,12 +43,20 @@ def identifier(name: str, column: pd.Series) -> Finding | None:
     return None
 
 
+def may_be_rank(name: str, column: pd.Series, targets: list[Floats]) -> bool:
+    """Whether a seeming identifier is out of file order and tied to a target far beyond chance."""
+    if not is_number(column) or named_as_identifier(name) or column.is_monotonic_increasing:
+        return False
+    centred = (column - column.mean()).fillna(0)
+    return any(abs(np.corrcoef(centred, y)[0, 1]) * len(y) ** 0.5 > 5 for y in targets)
+
+
 def named_as_identifier(name: str) -> bool:
     words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
     return any(word.lower() in _ID_WORDS for word in words)
 
 
-def _numeric_identifier(name: str, values: np.ndarray) -> Finding | None:
+def _numeric_identifier(name: str, values: Floats) -> Finding | None:
     """Whole numbers that avoid each other.
 
     An income can differ in every row too, but only while its values lie far apart. A measurement

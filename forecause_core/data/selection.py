@@ -65,10 +65,13 @@ def select(
         if unusable := screening.constant(name, column):
             left_out[name] = unusable
             continue
-        if is_text(column) and name not in coded and (reason := doubt(name, column)):
+        if is_text(column) and name not in coded and (reason := doubt(name, offered[name])):
             raise ForecauseError(f"{reason} Or leave the column out (drop= or --drop).")
         found = None if name in coded else screening.identifier(name, offered[name])
-        if found and name not in trusted:
+        if found and screening.may_be_rank(name, column, [target.values for target in targets]):
+            reason = "has a different whole number in each row, like an identifier, yet predicts"
+            found = Finding(name, f"{reason} the treatment or the outcome, like a rank", False)
+        if found and found.certain and name not in trusted:
             left_out[name] = found
             continue
         if is_text(column) or is_category(column) or name in coded:

@@ -13,6 +13,7 @@ from forecause_core.data.audit import Audit, RowsLeftOut
 from forecause_core.data.cells import Spelling
 from forecause_core.data.columns import (
     as_category,
+    as_text,
     clean_name,
     listed,
     typed_frame,
@@ -100,9 +101,10 @@ def prepare_study(
     )
     adjusted = columns.covariates
     others = table.drop(columns=[t, y, *adjusted.columns])[used]
-    others = others.assign(**{name: as_category(others[name]) for name in coded if name in others})
-    if named in adjusted:
-        others[named] = table[named][used]
+    for name in others.columns.intersection(coded):
+        others[name] = as_category(others[name])
+    if named is not None:
+        others[named] = as_text(table[named][used])
 
     is_treated, response = targets[0].values == 1, targets[1].values
     audit = replace(

@@ -1,0 +1,43 @@
+"""How far apart the arms are on each covariate, before any adjustment."""
+
+from forecause_core.charts import figure as fig
+from forecause_core.data.study import Study
+from forecause_core.reporting.audit import IMBALANCE, by_imbalance, term
+
+_LABEL = 36
+
+
+def balance(study: Study, most: int = 15) -> fig.Figure:
+    """Standardised differences of the ``most`` covariates that are least balanced."""
+    shown = by_imbalance(study)[:most]
+    names = [term(covariate) for covariate in shown]
+    differences = [covariate.difference or 0.0 for covariate in shown]
+    apart = [abs(difference) > IMBALANCE for difference in differences]
+    places = list(range(len(shown)))
+    reach = 1.1 * max([2 * IMBALANCE, *map(abs, differences)])
+    points = {
+        "type": "scatter",
+        "mode": "markers",
+        "x": fig.numbers(differences),
+        "y": places,
+        "text": [fig.text(name) for name in names],
+        "marker": {
+            "size": 9,
+            "color": [fig.ORANGE if far else fig.BLUE for far in apart],
+            "symbol": ["diamond" if far else "circle" for far in apart],
+        },
+        "hovertemplate": "%{text}: %{x:+.2f}<extra></extra>",
+    }
+    labels = [name if len(name) <= _LABEL else name[: _LABEL - 1] + "…" for name in names]
+    return fig.figure(
+        [points],
+        fig.axis("Treated less control, in standard deviations", range=[-reach, reach]),
+        fig.axis(
+            tickvals=places,
+            ticktext=[fig.text(label) for label in labels],
+            range=[len(shown) - 0.4, -0.6],
+        ),
+        height=110 + 22 * len(shown),
+        showlegend=False,
+        shapes=[fig.rule("x", 0), *(fig.rule("x", x, dash="dot") for x in (-IMBALANCE, IMBALANCE))],
+    )
