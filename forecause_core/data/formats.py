@@ -68,11 +68,13 @@ def read_sheet(
             for member in archive.namelist():
                 if re.fullmatch(r"xl/worksheets/[^/]+\.xml", member):
                     _check_extent(archive, member)
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     names = tuple(s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet)
     if sheet is not None and sheet not in names:
         raise ForecauseError(f'There is no sheet "{sheet}". Choose one of {listed(names)}.')
-    sheets = map(book.get_sheet_by_name, names if sheet is None else [sheet])
+    sheets = (
+        book.get_sheet_by_name(n, load_merged_cells=False) for n in names if sheet in (None, n)
+    )
     chosen = max(sheets, key=lambda s: s.height * s.width)
     limits.check_shape(chosen.height - 1, chosen.width)
     above = chosen.start[0] if chosen.start else 0

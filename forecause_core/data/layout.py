@@ -45,9 +45,10 @@ def find_header(rows: Rows, chosen: int | None) -> int:
     candidates = np.flatnonzero((filled > 0) & (filled >= min(usual, max(2, 0.6 * usual))))
     header = int(candidates[0])
     for row in candidates[1:10]:
-        if filled[header] >= usual and _value_share(rows[header]) == 0:
+        comment = rows[header][0].startswith("# ")
+        if not comment and filled[header] >= usual and _value_share(rows[header]) == 0:
             break
-        if filled[row] > filled[header] and _like_names(rows[row], rows[row + 1 :]):
+        if (comment or filled[row] > filled[header]) and _like_names(rows[row], rows[header + 1 :]):
             header = int(row)
     if _is_data(rows[header], rows[header + 1 :]):
         raise ForecauseError(
