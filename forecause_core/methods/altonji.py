@@ -55,7 +55,7 @@ def implied_bias(sample: Sample, fixed: Collection[str] = ()) -> ImpliedBias:
         return ImpliedBias(long.slope, bias)
     if fixed:
         raise ForecauseError("A probit cannot partial covariates out. Leave `fixed` empty.")
-    coefficient = outcome_probit(sample).coefficients[-1] / sample.columns.scale[-2]
+    coefficient = sample.once(outcome_probit).coefficients[-1] / sample.columns.scale[-2]
     null = probit(sample.columns, sample.controls, sample.response)
     kept = ~null.separated
     (variance, covariance), _ = np.cov(null.index[kept], sample.treatment[kept], ddof=0)
@@ -139,7 +139,7 @@ def _equal_or_why_not(sample: Sample) -> tuple[Biprobit | None, str]:
     if not sample.binary:
         return None, "For a continuous outcome it is Oster's estimate at delta = 1 and Rmax = 1."
     try:
-        equal = equal_selection(biprobit(sample))
+        equal = equal_selection(sample.once(biprobit))
     except NotApplicable as error:
         return None, str(error)
     return equal, "" if equal else "The constraint drives rho to 1 or -1, so it has no solution."

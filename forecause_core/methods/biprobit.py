@@ -1,7 +1,7 @@
 """Bivariate probit with an endogenous treatment: at a fixed rho, profiled over rho, or free."""
 
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from scipy.special import ndtr
 from forecause_core.arrays import Floats
 from forecause_core.errors import ForecauseError
 from forecause_core.estimate import Estimate
-from forecause_core.methods.bivariate import LARGEST_RHO, Model
+from forecause_core.methods.bivariate import Model, require_rho
 from forecause_core.methods.finding import CRITICAL, NotApplicable, wald
 from forecause_core.methods.probit import Point, log_density, maximise
 from forecause_core.methods.sample import Sample
@@ -55,7 +55,7 @@ def summarise(model: Model, top: Point, rho: float, rho_gradient: Floats | None)
     coefficients, covariance = top.at[:size], np.linalg.inv(-top.hessian)
     outcome = slice(model.split, size)
     untreated, treated = model.outcome_rows(0), model.outcome_rows(1)
-    low, high = untreated @ coefficients[outcome], treated @ coefficients[outcome]
+    low, high = (rows @ coefficients[outcome] + model.certainty for rows in (untreated, treated))
     slope = (np.exp(log_density(high)) @ treated - np.exp(log_density(low)) @ untreated) / len(low)
     effect_error = float(np.sqrt(slope @ covariance[outcome, outcome] @ slope))
     unit = model.columns.scale[-1]
@@ -95,8 +95,7 @@ class Profile:
 
     def at(self, rho: float) -> Biprobit:
         """The exact maximum with rho held fixed, a Newton step or two from the profile."""
-        if not abs(rho) <= LARGEST_RHO:
-            raise ForecauseError(f"rho is {rho:g}. Give one from -{LARGEST_RHO} to {LARGEST_RHO}.")
+        require_rho(rho)
         top = _with_rho_fixed(self.model, rho, self._path(np.clip(rho, *self.rhos[[0, -1]])))
         return summarise(self.model, top, float(rho), None)
 
@@ -140,17 +139,11 @@ class Profile:
 def biprobit(sample: Sample, instruments: ArrayLike | None = None) -> Profile:
     """Profile the likelihood over rho. ``instruments`` enter the treatment equation only."""
     if instruments is None:
-        return _without_instruments(sample)
+        return _profile(Model(sample))
     values = np.asarray(instruments, dtype=float)
     if len(values) != sample.rows or not values.size or not np.isfinite(values).all():
         raise ForecauseError("An instrument needs a finite value in every row. Drop or fill gaps.")
     return _profile(Model(sample, values.reshape(sample.rows, -1)))
-
-
-@lru_cache(maxsize=4)
-def _without_instruments(sample: Sample) -> Profile:
-    """Remembered, because equal selection starts from the same profile."""
-    return _profile(Model(sample))
 
 
 def _profile(model: Model) -> Profile:

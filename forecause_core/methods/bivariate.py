@@ -10,6 +10,7 @@ from scipy.linalg import block_diag
 from scipy.special import log_ndtr, logsumexp, ndtr, owens_t, roots_laguerre
 
 from forecause_core.arrays import Floats
+from forecause_core.errors import ForecauseError
 from forecause_core.methods.finding import NotApplicable
 from forecause_core.methods.linear import Columns, independent
 from forecause_core.methods.probit import (
@@ -26,6 +27,11 @@ LARGEST_RHO = 0.99
 # Owen's formula is a difference of terms near 1/2, so below this it has few digits left.
 _TAIL = 1e-7
 _NODES, _WEIGHTS = roots_laguerre(48)
+
+
+def require_rho(rho: float) -> None:
+    if not abs(rho) <= LARGEST_RHO:
+        raise ForecauseError(f"rho is {rho:g}. Give one from -{LARGEST_RHO} to {LARGEST_RHO}.")
 
 
 def log_orthant(first: ArrayLike, second: ArrayLike, correlation: ArrayLike) -> Floats:
@@ -61,10 +67,12 @@ class Model:
     ----------
     start : the two separate probits, which are the maximum at rho = 0
     separated : (rows,) bool, the rows that either equation predicts perfectly
+    certainty : (rows,) added to the outcome's index, it takes a perfectly predicted row to its
+        limit, where no finite effect of the treatment changes the outcome
     """
 
     def __init__(self, sample: Sample, instruments: Floats | None = None) -> None:
-        outcome = outcome_probit(sample)
+        outcome = sample.once(outcome_probit)
         self.controls = len(sample.controls)
         self.instruments = 0 if instruments is None else instruments.shape[1]
         parts = [sample.terms[:, sample.controls[1:] - 1], instruments, sample.treatment]
@@ -85,6 +93,7 @@ class Model:
             )
         self.start = np.concatenate([selection.coefficients, outcome.coefficients])
         self.separated = selection.separated | outcome.separated
+        self.certainty = 100 * np.sign(outcome.index) * outcome.separated
         self._left, self._right = (self.columns.matrix[:, at] for at in (self._first, self._second))
         self._ridge = block_diag(*(penalty(self.columns, at) for at in (self._first, self._second)))
         self._signs = 2 * sample.treatment - 1, 2 * sample.response - 1

@@ -6,7 +6,7 @@ from sklearn.linear_model import lasso_path
 from sklearn.model_selection import KFold
 
 from forecause_core.arrays import Flags, Floats
-from forecause_core.errors import ForecauseError
+from forecause_core.sensitivity.effects import require_choice
 
 PENALTIES = {
     "plugin": "plug-in penalty",
@@ -22,7 +22,7 @@ _SWEEPS = 100_000
 
 def select(columns: Floats, responses: Floats, penalty: str, seed: int = 0) -> list[Flags]:
     """For each of the (responses, rows), flag which of the varying (rows, columns) are kept."""
-    require_penalty(penalty)
+    require_choice("penalty", penalty, PENALTIES)
     if not columns.shape[1]:
         return [np.zeros(0, dtype=bool) for _ in responses]
     x = np.asfortranarray((columns - columns.mean(axis=0)) / columns.std(axis=0))
@@ -31,11 +31,6 @@ def select(columns: Floats, responses: Floats, penalty: str, seed: int = 0) -> l
     if penalty == "plugin":
         return [_plug_in(x, gram, y) for y in centred]
     return [_along_path(x, gram, y / y.std(), penalty, seed) for y in centred]
-
-
-def require_penalty(penalty: str) -> None:
-    if penalty not in PENALTIES:
-        raise ForecauseError(f"{penalty!r} is not a penalty. Choose from: {', '.join(PENALTIES)}.")
 
 
 def plug_in_level(rows: int, columns: int) -> float:

@@ -1,5 +1,7 @@
 """Least squares from cross-products, so that refits and resamples do not revisit the rows."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy import linalg, sparse
 
@@ -41,6 +43,16 @@ class Columns:
         mixed = self._sparse @ scaled
         rare = ((self._sparse * weights) @ self._sparse.T).toarray()
         return np.block([[dense, mixed.T], [mixed, rare]])[np.ix_(self._order, self._order)]
+
+    @cached_property
+    def restraint(self) -> Floats:
+        """For each row, a factor up to 1 that brings its wildest value within a typical range."""
+        wildest = np.ones(len(self.matrix))
+        for values in self.matrix.T:
+            distance = np.abs(values - np.median(values))
+            if distance.any():
+                wildest = np.maximum(wildest, distance / (5 * np.median(distance[distance > 0])))
+        return 1 / wildest
 
     def residual(self, values: Floats, given: Indices) -> Floats:
         """What the intercept and the ``given`` columns leave of ``values``."""

@@ -78,7 +78,12 @@ class Moments:
 
     def delta_for(self, target: float = 0.0, rmax: float | None = None) -> float:
         """The delta at which ``target`` is a solution: for 0, the explain-away breakdown point."""
-        return self._delta(self.long - target, rmax)
+        return float(self.deltas(np.array(target), rmax))
+
+    def deltas(self, targets: Floats, rmax: float | None = None) -> Floats:
+        """``delta_for`` at each of an array of targets."""
+        top, bottom = self._delta_of_bias(rmax)
+        return np.polyval(top, self.long - targets) / np.polyval(bottom, self.long - targets)
 
     def sign_change(self, rmax: float | None = None, bound: float | None = None) -> float | None:
         """The least |delta| that allows an effect of zero or of the opposite sign.
@@ -92,8 +97,8 @@ class Moments:
         # The fifth-degree terms cancel exactly; rounding would leave a root near infinity.
         turns = self._real_roots((top.deriv() * bottom - top * bottom.deriv()).coef[:5][::-1])
         inside = [v for v in turns if abs(self.long) < side * v < reach]
-        far = 1.0 if bound is None else self._delta(side * bound, rmax)
-        candidates = [far, *(self._delta(v, rmax) for v in [self.long, *inside])]
+        far = 1.0 if bound is None else self.delta_for(self.long - side * bound, rmax)
+        candidates = [far, *(self.delta_for(self.long - v, rmax) for v in [self.long, *inside])]
         # With one control, delta has no pole at the spurious root: it passes through zero.
         touches_zero = abs(top(self._spurious)) <= 1e-9 * abs(top.coef[1] * self._spurious)
         if touches_zero and abs(self.long) < side * self._spurious < reach:
@@ -126,10 +131,6 @@ class Moments:
         b = self._room(rmax) * self.outcome_variance
         top = tau * np.array([g, 2 * pull, a + pull * self._moved, 0])
         return top, np.array([tau * g, tau * pull, b * g, b * pull])
-
-    def _delta(self, bias: float, rmax: float | None) -> float:
-        top, bottom = self._delta_of_bias(rmax)
-        return float(np.polyval(top, bias) / np.polyval(bottom, bias))
 
     def _real_roots(self, coefficients: Floats) -> Floats:
         roots = np.roots(coefficients)

@@ -74,7 +74,10 @@ def log_density(z: Floats) -> Floats:
 
 
 def penalty(columns: Columns, among: Indices) -> Floats:
-    return RIDGE * columns.gram[np.ix_(among, among)] / len(columns.matrix)
+    """Restrained, or a row coded 99999 would pay so much that it shrank the coefficient."""
+    return (
+        RIDGE * columns.weighted(columns.restraint**2)[np.ix_(among, among)] / len(columns.matrix)
+    )
 
 
 def probit(columns: Columns, among: Indices, response: Floats) -> Probit:
@@ -94,7 +97,8 @@ def probit(columns: Columns, among: Indices, response: Floats) -> Probit:
         raise NotApplicable("The probit fit did not converge. Use fewer covariates.")
     drift = np.linalg.solve(-top.hessian, ridge @ top.at)
     unbounded = np.abs(drift / columns.scale[among]) > _DRIFT
-    return Probit(top.at, matrix @ top.at, np.abs(matrix @ drift) > _DRIFT, unbounded)
+    separated = np.abs(matrix @ drift) * columns.restraint > _DRIFT
+    return Probit(top.at, matrix @ top.at, separated, unbounded)
 
 
 def outcome_probit(sample: Sample) -> Probit:

@@ -1,7 +1,6 @@
 """The two estimates every paper starts from, crude and regression-adjusted, and their E-value."""
 
 from dataclasses import astuple, dataclass
-from functools import lru_cache
 
 import numpy as np
 from scipy import stats
@@ -58,7 +57,6 @@ def crude(sample: Sample) -> Estimate:
     return Estimate(float(one.mean() - zero.mean()), float(lower), float(upper))
 
 
-@lru_cache(maxsize=4)
 def adjusted(sample: Sample) -> Regression:
     """Logistic risks averaged over the rows, or least squares. Errors are robust (HC1)."""
     slope, reason = sample.require_regression(), ""
@@ -66,7 +64,7 @@ def adjusted(sample: Sample) -> Regression:
     if sample.binary:
         try:
             # A logistic fit has a finite maximum in just the cases that a probit has one.
-            outcome_probit(sample)
+            sample.once(outcome_probit)
         except NotApplicable as error:
             reason = str(error)
         else:
@@ -78,12 +76,15 @@ def adjusted(sample: Sample) -> Regression:
 
 def _logistic(sample: Sample, correction: float) -> Regression:
     matrix = np.column_stack([sample.columns.matrix[:, sample.controls], sample.treatment])
-    # A perfectly predicted level overflows the link harmlessly: its risks are 0 or 1 either way.
+    # An extreme row overflows the link harmlessly: its risk is 0 or 1 either way.
     with np.errstate(over="ignore"):
-        fitted = GLM(sample.response, matrix, family=Binomial()).fit(cov_type="HC0")
+        fitted = GLM(sample.response, matrix, family=Binomial()).fit()
     if not fitted.converged:
         raise NotApplicable("The logistic fit did not converge. Use fewer covariates.")
-    covariance = fitted.cov_params() * correction
+    # statsmodels' own sandwich is NaN as soon as one risk rounds to 0 or 1.
+    residuals = sample.response - expit(matrix @ fitted.params)
+    influence = (matrix * residuals[:, None]) @ fitted.normalized_cov_params
+    covariance = influence.T @ influence * correction
     risks, slopes = [], []
     for level in (0, 1):
         rows = np.column_stack([matrix[:, :-1], np.full(sample.rows, level)])
@@ -104,7 +105,7 @@ def assess_crude(sample: Sample) -> Finding:
 
 
 def assess_adjusted(sample: Sample) -> Finding:
-    result = adjusted(sample)
+    result = sample.once(adjusted)
     notes = (f"Fitted by least squares. {result.linear_because}",) if result.linear_because else ()
     variant = "logistic" if result.risk_ratio else "linear"
     return Finding(ADJUSTED, result.effect, variant, notes=notes, detail=result)
@@ -112,7 +113,7 @@ def assess_adjusted(sample: Sample) -> Finding:
 
 def assess_evalue(sample: Sample) -> Finding:
     """The E-value of the regression-adjusted estimate."""
-    result, notes = adjusted(sample), []
+    result, notes = sample.once(adjusted), []
     if result.linear_because:
         raise NotApplicable(f"There is no adjusted risk ratio. {result.linear_because}")
     ratio = result.risk_ratio

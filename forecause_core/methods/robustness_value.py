@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
+from forecause_core.arrays import Floats
 from forecause_core.errors import ForecauseError
 from forecause_core.estimate import TAILS, Estimate
 from forecause_core.methods.finding import Finding, Method, Threshold, wald
@@ -76,6 +77,10 @@ class Robustness:
                 return float((f**2 - critical**2) / (1 + f**2))
             f = max(f - critical, 0.0)
         return float((np.sqrt(f**4 + 4 * f**2) - f**2) / 2)
+
+    def outcome_share_to_erase(self, treatment: Floats) -> Floats:
+        """For each partial R-squared with the treatment, the one with the outcome that gives 0."""
+        return self.partial_r2 / (1 - self.partial_r2) * (1 - treatment) / treatment
 
     def adjust(self, treatment: float, outcome: float) -> Bound:
         """The worst that a confounder with these partial R-squared values could do."""

@@ -1,8 +1,9 @@
 """The numbers that the regression methods share, from a study or from bare arrays."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,8 @@ from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
 from forecause_core.methods.finding import NotApplicable
 from forecause_core.methods.linear import REDUNDANT, Columns, independent, leftover
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,7 @@ class Sample:
     terms: Floats
     names: tuple[str, ...]
     sources: tuple[str, ...]
+    _results: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, study: Study) -> "Sample":
@@ -113,6 +117,16 @@ class Sample:
     def controls(self) -> Indices:
         """The intercept and a full-rank set of terms, as positions in ``columns``."""
         return independent(self.columns.gram, np.arange(len(self.names)) + 1)
+
+    def once(self, compute: Callable[..., T], *arguments: Any, key: Hashable = None) -> T:
+        """``compute(self, *arguments)``, remembered so that methods and reruns can share it.
+
+        A ``key`` stands in for arguments that cannot be hashed.
+        """
+        label = compute, arguments if key is None else key
+        if label not in self._results:
+            self._results[label] = compute(self, *arguments)
+        return self._results[label]
 
     def terms_of(self, covariates: Collection[str]) -> Flags:
         """Which terms come from these covariates."""
@@ -189,12 +203,3 @@ class Sample:
                 "unrelated to the treatment or to the outcome. Use the robustness value instead."
             )
         return short, long
-
-
-def named_column(study: Study, name: str, purpose: str) -> pd.Series:
-    """A covariate or spare column that a method wants for a ``purpose`` of its own."""
-    for frame in (study.covariates, study.others):
-        if name in frame.columns:
-            return frame[name]
-    choices = ", ".join(map(str, [*study.covariates.columns, *study.others.columns]))
-    raise ForecauseError(f"{name!r} cannot be the {purpose}. Choose from: {choices}.")

@@ -102,8 +102,8 @@ def test_a_free_rho_is_not_reported_without_an_instrument(simulate):
 
 
 def test_a_level_with_no_events_is_fitted_as_in_the_limit(simulate):
-    study = simulate()
-    marked = (study.response == 0) & (np.arange(study.rows) < 40)
+    study = simulate(alpha=2.3)
+    marked = (study.response == 0) & ~study.treated & (np.arange(study.rows) < 40)
     sample = Sample.of(replace(study, covariates=study.covariates.assign(marked=marked * 1.0)))
     rest = Sample.from_arrays(
         *(part[~marked] for part in (sample.response, sample.treatment, sample.terms))

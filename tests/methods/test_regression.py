@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from forecause_core.errors import ForecauseError
+from forecause_core.methods.biprobit import biprobit
 from forecause_core.methods.linear import Columns
 from forecause_core.methods.regression import adjusted, assess_evalue, crude
 from forecause_core.methods.sample import Sample
@@ -93,3 +94,17 @@ def test_an_arm_with_no_events_falls_back_to_least_squares(simulate, arm):
 def test_bad_arrays_are_refused(arrays):
     with pytest.raises(ForecauseError):
         Sample.from_arrays(*arrays)
+
+
+def test_one_wild_but_consistent_row_carries_no_information(simulate):
+    sample = Sample.of(simulate())
+    y, t, x = np.append(sample.response, 1), np.append(sample.treatment, 1), sample.terms
+    wild = Sample.from_arrays(y, t, np.vstack([x, [99999, 0, 0]]))
+    plain, found = (biprobit(each).at(0.3) for each in (sample, wild))
+    # Newton's method stops within 3e-5 standard errors of the maximum.
+    assert found.coefficient.estimate == pytest.approx(plain.coefficient.estimate, abs=1e-4)
+    plain, found = adjusted(sample), adjusted(wild)
+    # The row's own effect is 0, so it only dilutes the average; HC1's correction moves by 1e-5.
+    assert (found.effect.estimate, found.error) == pytest.approx(
+        (plain.effect.estimate * 600 / 601, plain.error * 600 / 601), rel=1e-4
+    )

@@ -1,0 +1,52 @@
+"""Oster's estimator: the coefficient against R-squared, and against delta."""
+
+import numpy as np
+
+from forecause_core.charts import figure as fg
+from forecause_core.charts.comparison import effect_axis, points, unit
+from forecause_core.data.study import Study
+from forecause_core.methods.oster import Moments
+
+
+def stability(moments: Moments, delta: float, rmax: float, study: Study) -> fg.Figure:
+    """How the covariates moved the coefficient, and where the unobservables would take it."""
+    seen = (
+        [moments.short_r2, moments.long_r2],
+        unit(study) * np.array([moments.short, moments.long]),
+    )
+    beyond = np.linspace(moments.long_r2, rmax, 31)[1:]
+    path = unit(study) * np.array([moments.adjusted(delta, r2).effect for r2 in beyond])
+    traces = [
+        fg.line(*seen, "Adding the covariates")
+        | {"mode": "lines+markers", "marker": {"size": 9}, "text": ["Without", "With"]},
+        fg.line(
+            [moments.long_r2, *beyond],
+            [seen[1][1], *path],
+            "Adding the unobservables",
+            fg.ORANGE,
+            "dash",
+        ),
+        points([rmax], [path[-1]], "At Rmax") | {"showlegend": False},
+    ]
+    x = fg.axis("R-squared", rangemode="tozero")
+    return fg.figure(traces, x, effect_axis(study, "Coefficient"), shapes=[fg.rule("y", 0)])
+
+
+def solutions(moments: Moments, delta: float, rmax: float, study: Study) -> fg.Figure:
+    """Every effect that each delta allows. The branches show why a delta near 1 bounds nothing."""
+    result = moments.adjusted(delta, rmax)
+    span = 2 * np.nanmax(np.abs([moments.long, moments.short, result.effect]))
+    effects = moments.long + np.linspace(-span, span, 300)
+    deltas, widest = moments.deltas(effects, rmax), max(3.0, 1.2 * abs(delta))
+    # Leave a gap where the curve passes through infinity.
+    deltas[np.abs(deltas) > 4 * widest] = np.nan
+    deltas[1:][deltas[1:] * deltas[:-1] < -(widest**2) / 4] = np.nan
+    roots = unit(study) * np.array(result.roots)
+    traces = [
+        fg.line(deltas, unit(study) * effects, "Solutions"),
+        points([delta] * len(roots), roots, "Roots", symbol="circle-open"),
+        points([delta], [unit(study) * result.effect], "Chosen"),
+    ]
+    x = fg.axis("delta", range=[-widest, widest])
+    y = effect_axis(study) | {"range": fg.numbers(unit(study) * effects[[0, -1]])}
+    return fg.figure(traces, x, y, shapes=[fg.rule("y", 0), fg.rule("x", 1, dash="dot")])

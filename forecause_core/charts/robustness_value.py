@@ -1,0 +1,41 @@
+"""The robustness value, with the covariates' bounds beside it."""
+
+import numpy as np
+
+from forecause_core.charts import figure as fg
+from forecause_core.charts.comparison import points
+from forecause_core.methods.robustness_value import Robustness
+
+_LABELLED = 3
+
+
+def bounds(result: Robustness, times: float) -> fg.Figure:
+    """Confounders above the line would erase the estimate. Each point is ``times`` a covariate."""
+    named = {
+        fg.text(each.covariate): bound
+        for each in result.benchmarks
+        if (bound := result.bound(each, times))
+    }
+    x, y = ([getattr(b, side) for b in named.values()] for side in ("treatment", "outcome"))
+    value = result.value()
+    wide, high = (min(1.0, 1.25 * max(2 * value, 0.01, *shares)) for shares in (x, y))
+    along = np.geomspace(max(result.partial_r2, 1e-9), 1, 150)
+    labels = list(named)
+    traces = [
+        fg.line(along, result.outcome_share_to_erase(along), "No effect", fg.RED),
+        points([value], [value], "Robustness value", symbol="diamond"),
+        points(x, y, f"{times:g} × a covariate", color=fg.BLUE, size=8)
+        | {
+            "mode": "markers+text",
+            "text": labels[:_LABELLED] + [""] * len(labels[_LABELLED:]),
+            "hovertext": labels,
+            "textposition": "top right",
+            "cliponaxis": False,
+        },
+    ]
+    return fg.figure(
+        traces,
+        fg.axis("Partial R-squared with the treatment", range=[0, wide], tickformat="~%"),
+        fg.axis("Partial R-squared with the outcome", range=[0, high], tickformat="~%"),
+        360,
+    )

@@ -1,0 +1,76 @@
+"""`forecause compare`: the field's other methods on one file."""
+
+import argparse
+import json
+import sys
+import textwrap
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from forecause_core.commands import study_options
+
+if TYPE_CHECKING:
+    from forecause_core.data.study import Study
+    from forecause_core.methods.finding import Finding
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    study_options.add_arguments(parser)
+    group = parser.add_argument_group("methods")
+    add = group.add_argument
+    add("--methods", metavar="A,B", help='the methods to run, or "quick" for all but the forests')
+    add("--sd", type=float, default=0.0, help="the SD of forecause's normal confounder (default 0)")
+    add("--direction", choices=["same", "opposite"], help="default: against the adjusted estimate")
+    add("--rho", type=float, help="fix the bivariate probit's rho (default: as --sd implies)")
+    add("--instrument", metavar="COLUMN", help="lets the bivariate probit estimate rho")
+    add(
+        "--fixed",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="a covariate always kept; repeat for more",
+    )
+    add("--penalty", default="plugin", help="the LASSO's: plugin, cv, cv1se, aic, bic or ebic")
+    add("--expand", action="store_true", help="offer the LASSO squares and interactions")
+    add("--group", metavar="COLUMN", help="random effects for the Bayesian causal forest")
+    add("--seed", type=int, default=0, metavar="N")
+    add("--json", action="store_true", help="print one JSON object")
+
+
+def run(args: argparse.Namespace) -> None:
+    from forecause_core.confounders import Normal
+    from forecause_core.methods.comparison import QUICK
+    from forecause_core.reporting.comparison import to_dict
+    from forecause_core.runs.comparing import compare
+
+    study = study_options.load_study(args)
+    methods = None if args.methods is None else [key.strip() for key in args.methods.split(",")]
+    shared = ("direction", "rho", "instrument", "fixed", "penalty", "expand", "group", "seed")
+    findings = []
+    for finding in compare(
+        study,
+        confounder=Normal(args.sd),
+        methods=QUICK if methods == ["quick"] else methods,
+        **{name: getattr(args, name) for name in shared},
+    ):
+        print(f"{finding.method.title}: {finding.status}", file=sys.stderr)
+        findings.append(finding)
+    print(json.dumps(to_dict(findings, study), indent=2) if args.json else _text(findings, study))
+
+
+def _text(findings: Sequence["Finding"], study: "Study") -> str:
+    from forecause_core.reporting import comparison as words
+
+    lines = [textwrap.fill(words.headline(findings, study), 100)]
+    for title, table in [
+        ("Effect, with its 95% interval", words.effects_table(findings, study)),
+        ("How much would it take?", words.thresholds_table(findings)),
+    ]:
+        if len(table):
+            lines += ["", title]
+        widths = table.map(len).max()
+        for *cells, remark in table.itertuples(index=False):
+            lines.append(("  " + "  ".join(map(str.ljust, cells, widths))).rstrip())
+            lines.append(textwrap.indent(textwrap.fill(remark, 94), " " * 6))
+    lines += ["\n" + textwrap.fill(note, 100) for note in words.notes(findings)]
+    return "\n".join(lines)

@@ -1,0 +1,223 @@
+import argparse
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+import pytest
+from scipy.special import ndtr
+
+from forecause_core.charts import biprobit, comparison, oster, robustness_value
+from forecause_core.commands import compare as command
+from forecause_core.confounders import Normal
+from forecause_core.data.study import Role
+from forecause_core.errors import ForecauseError
+from forecause_core.estimate import Estimate
+from forecause_core.fitting.draws import Fit
+from forecause_core.methods.bcf import ForestEffects
+from forecause_core.methods.bivariate import log_orthant
+from forecause_core.methods.comparison import METHODS, QUICK, findings
+from forecause_core.methods.finding import Finding
+from forecause_core.methods.options import Options
+from forecause_core.reporting import comparison as words
+from forecause_core.runs.comparing import compare
+
+
+def by_key(results):
+    return {finding.method.key: finding for finding in results}
+
+
+def as_frame(study):
+    roles = {"warned": np.where(study.treated, "yes", "no"), "failed": study.response}
+    return study.covariates.assign(lottery=study.others["lottery"], **roles)
+
+
+def test_our_estimate_matches_the_bivariate_probit_when_that_is_the_truth(simulate):
+    study = simulate(rows=1500, alpha=0.6, rho=0.2)
+    probit = by_key(compare(study, methods=["biprobit"], rho=0.2))["biprobit"].detail.at(0.2)
+    h, k = probit.treatment_index, probit.outcome_index
+    treated = np.exp(log_orthant(h, k + probit.coefficient.estimate, 0.2)) / ndtr(h)
+    control = np.exp(log_orthant(-h, k, -0.2)) / ndtr(-h)
+    fit = replace(Fit.from_probabilities(ndtr(h), treated, control), study=study)
+    found = by_key(compare(fit, confounder=Normal(0.5), methods=["biprobit", "forecause"]))
+    theirs, ours = found["biprobit"], found["forecause"]
+    assert theirs.variant == "rho fixed at 0.20"
+    # The solver works from single-precision probits and interpolated tables.
+    assert ours.effect.estimate == pytest.approx(theirs.effect.estimate, abs=1e-4)
+    assert ours.detail.to_frame()["risk_difference"].to_numpy() == pytest.approx(
+        probit.row_effects, abs=1e-4
+    )
+    # Refitting at another rho changes the reduced form a little, so the two nearly agree.
+    tipping = {each.key: each.value for each in ours.thresholds}
+    assert tipping["rho"] == pytest.approx(theirs.thresholds[0].value, abs=0.02)
+
+
+def test_rho_follows_the_confounder_and_works_against_the_estimate(simulate):
+    study = simulate(alpha=-0.8)
+    for direction, rho in [(None, "-0.50"), ("same", "0.50")]:
+        (found,) = compare(study, confounder=Normal(1), direction=direction, methods="biprobit")
+        assert found.variant == f"rho fixed at {rho}"
+
+
+def test_slow_methods_wait_their_turn_and_a_failure_stops_nothing(simulate):
+    calls = []
+
+    def fit():
+        calls.append("fit")
+        raise MemoryError("no room")
+
+    def forest(settings):
+        draws = np.random.default_rng(settings.seed).normal(size=(2, 50))
+        return ForestEffects(draws, *np.zeros((3, 600)))
+
+    results = findings(simulate(), Options(), fit, forest)
+    assert [next(results).status for _ in QUICK] == ["done"] * len(QUICK)
+    assert not calls
+    ours, bcf = results
+    assert (ours.status, bcf.status) == ("failed", "done")
+    assert "no room" in ours.reason
+
+
+def inapplicable(study):
+    results = list(compare(study, methods=QUICK))
+    json.dumps(words.to_dict(results, study), allow_nan=False)
+    assert all(
+        each.status != "failed" and bool(each.reason) == (each.status != "done") for each in results
+    )
+    return {each.method.key for each in results if each.reason}
+
+
+def test_each_method_knows_when_it_does_not_apply(simulate):
+    study = simulate()
+
+    def plus(values):
+        return replace(study, covariates=study.covariates.assign(extra=values))
+
+    every = set(QUICK) - {"crude"}
+    assert inapplicable(study) == set()
+    assert inapplicable(simulate(continuous=True)) == {"biprobit"}
+    bare = replace(study, covariates=study.covariates[[]])
+    assert inapplicable(bare) == {"double_lasso", "oster", "altonji"}
+    assert inapplicable(plus(study.treated * 1.0)) == every
+    assert inapplicable(plus(study.response)) == every
+    assert inapplicable(plus(pd.Categorical(range(600)))) == every - {"double_lasso"}
+    yes_no = {"evalue", "biprobit", "altonji"}
+    assert inapplicable(plus(pd.Categorical(np.arange(600) // 3))) == yes_no
+    assert inapplicable(plus(study.response + np.arange(600) / 1000)) == yes_no
+    assert inapplicable(plus(pd.Categorical(np.arange(600) // 10))) == set()
+    assert inapplicable(plus(study.covariates["age"].where(lambda age: age > 0))) == set()
+
+
+def test_redundant_columns_units_and_row_order_change_no_number(simulate):
+    study = simulate()
+    x = study.covariates
+    odd = x.assign(age=1e6 + 1e3 * x["age"], twice=2e-8 * x["size"], flat=0.1)[::-1]
+    other = replace(
+        study, treated=study.treated[::-1], response=study.response[::-1], covariates=odd
+    )
+    methods = set(QUICK) - {"double_lasso"}  # Its penalty grows with the number of candidates.
+    for one, two in zip(*(compare(each, methods=methods) for each in (study, other)), strict=True):
+        for part in ("effect", "thresholds"):
+            # Newton's method stops within 3e-5 standard errors of the maximum.
+            assert (one.to_dict()[part] or {}) == pytest.approx(two.to_dict()[part] or {}, rel=1e-4)
+
+
+def test_asking_again_reuses_what_an_option_does_not_touch(simulate):
+    study = simulate(push=1)
+    first = by_key(compare(study, methods=QUICK, instrument="lottery"))
+    second = by_key(compare(study, methods=QUICK, instrument="Lottery", penalty="bic"))
+    assert second["oster"] is first["oster"]
+    assert second["biprobit"].detail is first["biprobit"].detail
+    assert second["double_lasso"].variant == "BIC"
+    (third,) = compare(study, methods="biprobit", instrument="size")
+    assert third.detail is not first["biprobit"].detail
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        {"instrument": "nowhere"},
+        {"group": "failed"},
+        {"fixed": ["lottery"]},
+        {"penalty": "ridge"},
+        {"rho": 1.5},
+        {"methods": ["magic"]},
+        {"confounder": 0.5},
+        {"treatment": "warned"},
+        {"penalti": "bic"},
+    ],
+)
+def test_a_bad_request_is_refused_before_anything_runs(simulate, request_):
+    with pytest.raises(ForecauseError):
+        compare(simulate(), **request_)
+
+
+@pytest.mark.parametrize(
+    ("effects", "ending"),
+    [
+        ([(1, 0.5, 2), (2, 1, 3)], "between 1.00 and 2.00. Every interval excludes zero."),
+        ([(1, -1, 2), (2, 1, 3)], "The interval excludes zero for 1 of them."),
+        ([(1, -1, 2), (0, -1, 3)], "Every interval includes zero."),
+        ([(-2, -3, -1), (2, 1, 3)], "They disagree: 1 clearly above zero and 1 clearly below."),
+        ([(1234.5, 1, 3e3)], "on loss at 1,234 (95% interval 1.00 to 3,000)."),
+    ],
+)
+def test_the_headline_leaves_the_crude_estimate_out(simulate, effects, ending):
+    results = [Finding(METHODS["regression"], Estimate(*each)) for each in effects]
+    results.append(Finding(METHODS["crude"], Estimate(-9, -10, -8)))
+    assert words.headline(results, simulate(continuous=True)).endswith(ending)
+
+
+def test_charts_are_valid_in_points_and_keep_names_as_text(simulate):
+    study = simulate()
+    named = study.covariates.rename(columns={"age": "<b>age"})
+    study = replace(study, covariates=named, outcome=Role("<b>y", "<b>1", "0"))
+    found = by_key(compare(study, methods=QUICK))
+    profile, moments = found["biprobit"].detail, found["oster"].detail.moments
+    fitted, rows = profile.at(0.3), profile.at(0).row_effects
+    charts = [
+        comparison.forest_plot(words.ordered(found.values()), study),
+        biprobit.latent_scores(fitted, study),
+        oster.stability(moments, 0.5, 0.9, study),
+        oster.solutions(moments, 1, 0.9, study),
+        biprobit.effect_over_rho(profile, fitted, study),
+        biprobit.profile_likelihood(profile, fitted),
+        comparison.rows_against_ours(fitted.row_effects, rows, "Probit", study),
+        comparison.ranked_rows(ForestEffects(rows, rows, rows - 1, rows + 1), study),
+        robustness_value.bounds(found["robustness_value"].detail, 2),
+    ]
+    for chart in charts:
+        go.Figure(chart)
+        assert "<b>" not in json.dumps(chart, allow_nan=False)
+    forest, latent, stability = (chart["data"] for chart in charts[:3])
+    drawn = forest[0]["x"][0], latent[0]["y"][-1], stability[1]["y"][-1]
+    expected = [100 * found["crude"].effect.estimate, -fitted.coefficient.estimate]
+    expected.append(100 * moments.adjusted(0.5, 0.9).effect)
+    assert list(drawn) == pytest.approx(expected, rel=1e-5)  # Charts carry six digits.
+
+
+def test_the_command_prints_one_object_or_a_table(simulate, tmp_path, capsys):
+    frame = as_frame(simulate(push=1))
+    frame.to_csv(tmp_path / "firms.csv", index=False)
+    parser = argparse.ArgumentParser()
+    command.add_arguments(parser)
+    line = [str(tmp_path / "firms.csv"), "--treatment", "warned", "--outcome", "failed"]
+    line += ["--methods", "quick", "--instrument", "lottery"]
+    command.run(parser.parse_args([*line, "--json"]))
+    printed = capsys.readouterr()
+    result = json.loads(printed.out)
+    direct = by_key(compare(frame, "warned", "failed", methods=QUICK, instrument="lottery"))
+    assert (result["rows_used"], set(result["methods"])) == (600, set(QUICK))
+    expected = direct["biprobit"].effect.to_dict()
+    assert result["methods"]["biprobit"]["effect"] == pytest.approx(expected)
+    assert "Oster: done" in printed.err
+    command.run(parser.parse_args(line))
+    assert f"{100 * direct['regression'].effect.estimate:.1f} points" in capsys.readouterr().out
+
+
+def test_the_web_process_never_imports_stochtree():
+    code = "import sys, forecause_core.runs.comparing; sys.exit('stochtree' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
