@@ -41,8 +41,11 @@ class Confounder(ABC):
         """f(u), for a confounder whose SD is above zero."""
 
     @abstractmethod
+    def shape_name(self) -> str:
+        """What stays the same as the SD changes, such as "sharkfin (q 0.1)"."""
+
     def describe(self) -> str:
-        """A short name, such as "normal, SD 0.5"."""
+        return f"{self.shape_name()}, SD {self.sd:.3g}"
 
     def with_sd(self, sd: float) -> Self:
         """The same shape, stretched to another SD."""
@@ -71,8 +74,8 @@ class Normal(Confounder):
     def density(self, u: Floats) -> Floats:
         return _bell(u / self.sd) / self.sd
 
-    def describe(self) -> str:
-        return f"normal, SD {self.sd:.3g}"
+    def shape_name(self) -> str:
+        return "normal"
 
 
 @dataclass(frozen=True)
@@ -113,8 +116,8 @@ class Sharkfin(Confounder):
         u = u - self._mode()
         return 2 * self.q / left * _bell(u / np.where(u < 0, left, right))
 
-    def describe(self) -> str:
-        return f"sharkfin, SD {self.sd:.3g}, q {self.q:.3g}"
+    def shape_name(self) -> str:
+        return f"sharkfin (q {self.q:.3g})"
 
 
 @dataclass(frozen=True)
@@ -134,8 +137,8 @@ class Laplace(Confounder):
         scale = self.sd / 2**0.5
         return np.exp(-np.abs(u) / scale) / (2 * scale)
 
-    def describe(self) -> str:
-        return f"Laplace, SD {self.sd:.3g}"
+    def shape_name(self) -> str:
+        return "Laplace"
 
 
 @dataclass(frozen=True)
@@ -189,6 +192,9 @@ class Mixture(Confounder):
         parts = [(w, m, max(s, self.sd / 100)) for w, m, s in self._components()]
         return np.sum([w * _bell((u - m) / s) / s for w, m, s in parts], axis=0)
 
+    def shape_name(self) -> str:
+        return "mixture"
+
     def describe(self) -> str:
         parts = ", ".join(
             f"{100 * w:.3g}% at {m:.3g}" for w, m in zip(self.weights, self.means, strict=True)
@@ -207,7 +213,7 @@ def from_dict(fields: dict[str, Any]) -> Confounder:
         ) from error
 
 
-def rho_from_sd(sd: float) -> float:
+def rho_from_sd(sd: Any) -> Any:
     """The correlation that a confounder of this SD puts between the two latent scores."""
     return sd**2 / (1 + sd**2)
 

@@ -2,7 +2,11 @@
 
 import numpy as np
 
-from forecause_core.arrays import Floats
+from forecause_core.arrays import Flags, Floats
+
+_MOST_PRODUCTS = 10
+# Each sweep factorises a matrix of this order. The trees still see every column.
+_MOST_SLOPES = 200
 
 
 def tree_features(matrix: Floats) -> Floats:
@@ -35,3 +39,45 @@ def linear_features(matrix: Floats) -> Floats:
             unit = clipped.std()
         scaled[:, j] = np.clip((clipped - clipped.mean()) / unit, -4, 4)
     return scaled
+
+
+def smooth_terms(
+    matrix: Floats, events: Flags, known: list[Floats], seen: Flags
+) -> tuple[Floats, Floats]:
+    """The columns of an index's linear part, and a rough score for the event from them.
+
+    The columns are the covariates and the few squares and pairwise products that the data clearly
+    call for. A pure interaction is what trees find last, since neither of its splits helps alone.
+    A product is kept if its score statistic, after a logistic fit on the covariates and ``known``,
+    is well above the largest that chance would give among so many. Only rows in ``seen`` count.
+    """
+    linear = linear_features(matrix)
+    if not linear.size:
+        return linear, np.zeros(len(events))
+    if linear.shape[1] > _MOST_SLOPES:
+        strength = np.abs(linear.T @ ((events - events[seen].mean()) * seen)) / np.linalg.norm(
+            linear, axis=0
+        )
+        linear = linear[:, np.sort(np.argsort(-strength, kind="stable")[:_MOST_SLOPES])]
+    chance, _ = _logistic(linear, events, known, seen)
+    residual, squares = (events - chance) * seen, linear**2
+    # Near-certain rows get a little extra variance, so that one surprise cannot pick a term.
+    variance = chance * (1 - chance) * seen + residual**2 / 10
+    scores = (linear.T * residual) @ linear / np.sqrt((squares.T * variance) @ squares + 1e-9)
+    left, right = np.triu_indices(linear.shape[1])
+    sizes = np.abs(scores[left, right])
+    best = np.argsort(-sizes, kind="stable")[:_MOST_PRODUCTS]
+    best = best[sizes[best] > np.sqrt(2 * np.log(20 * len(sizes)))]
+    terms = np.hstack([linear, linear_features(linear[:, left[best]] * linear[:, right[best]])])
+    return terms, _logistic(terms, events, known, seen)[1]
+
+
+def _logistic(
+    terms: Floats, events: Flags, known: list[Floats], seen: Flags
+) -> tuple[Floats, Floats]:
+    """Fitted chances, and the part of the index that ``terms`` give, on about the probit scale."""
+    from sklearn.linear_model import LogisticRegression
+
+    columns = np.column_stack([terms, *known])
+    model = LogisticRegression(solver="newton-cholesky").fit(columns[seen], events[seen])
+    return model.predict_proba(columns)[:, 1], terms @ model.coef_[0, : terms.shape[1]] / 1.7

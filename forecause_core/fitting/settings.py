@@ -8,6 +8,9 @@ from forecause_core.errors import ForecauseError
 # Part of every cache key. Raise it when the same study and settings would give other draws.
 MODEL_VERSION = 1
 
+# Sweeps of the outcome model between kept draws, at an effort of 1.
+THIN = 2
+
 MODELS = {
     "causal_forest": "Causal forest",
     "single_forest": "One forest, with the treatment as a column",
@@ -41,7 +44,7 @@ class Settings:
     seed: int = 0
     chains: int = 2
     draws: int = 500
-    trees: int = 50
+    trees: int = 30
     effort: int = 1
 
     def __post_init__(self) -> None:
@@ -64,3 +67,22 @@ class Settings:
             object.__setattr__(self, name, int(value))
         if self.draws < 10 * self.chains:
             raise ForecauseError("Keep at least 10 draws for each chain: raise draws.")
+
+    @property
+    def draws_per_chain(self) -> int:
+        """Even, so that a lengthened run can keep every other one."""
+        return 2 * (self.draws // (2 * self.chains))
+
+    def longer_effort(self, sweeps: int) -> int:
+        """The effort that starts a run at twice the length of one that took ``sweeps``."""
+        return 2 * sweeps // (THIN * self.draws_per_chain)
+
+    @property
+    def outcome_model(self) -> str:
+        """The name of its class in ``models``."""
+        return "Monotone" if self.monotone else self.model.title().replace("_", "")
+
+    @property
+    def swaps_outcome(self) -> bool:
+        """ "Can only lower" is "can only raise" with the outcome's two levels swapped."""
+        return self.monotone == "decreasing"

@@ -1,0 +1,77 @@
+"""The linear part of an index, as a block of a Gibbs sampler whose noise has variance 1.
+
+Trees build a slope from many small steps and shrink each, which leaves confounding by smooth
+covariates in the estimate. Linear terms take up the slopes, and the trees fit what is left.
+"""
+
+import numpy as np
+from scipy.linalg import cho_solve, cholesky, solve_triangular
+
+from forecause_core.arrays import Flags, Floats
+
+
+class Linear:
+    """``matrix @ coefficients``.
+
+    The first ``len(free)`` columns have normal priors with those SDs. Each later group of columns,
+    with sizes and typical scales in ``groups``, has a horseshoe prior: the data decide how many of
+    its terms matter.
+    """
+
+    def __init__(
+        self,
+        matrix: Floats,
+        free: list[float],
+        groups: list[tuple[int, float]],
+        random: np.random.Generator,
+    ) -> None:
+        self.matrix, self._random = np.asfortranarray(matrix), random
+        self._free = np.square(free)
+        self._shrunk = [_Horseshoe(size, scale, random) for size, scale in groups if size]
+        self._used: Flags | float = 1.0
+        self._gram = self.matrix.T @ self.matrix
+        self.coefficients = np.zeros(matrix.shape[1])
+        self.fitted = np.zeros(len(matrix))
+
+    def use_rows(self, used: Flags) -> None:
+        """Learn only from these rows. The cost is in proportion to the rows that change."""
+        change = used - np.asarray(self._used, float)
+        rows = self.matrix[change != 0]
+        self._gram += (rows.T * change[change != 0]) @ rows
+        self._used = used
+
+    def update(self, residual: Floats) -> None:
+        """Redraw the coefficients. ``residual`` is net of the whole model, and is kept so."""
+        variances = np.concatenate([self._free, *(group.variances for group in self._shrunk)])
+        factor = cholesky(self._gram + np.diag(1 / variances), lower=True, check_finite=False)
+        score = self.matrix.T @ ((residual + self.fitted) * self._used)
+        noise = self._random.standard_normal(len(score))
+        self.coefficients = cho_solve((factor, True), score, check_finite=False)
+        self.coefficients += solve_triangular(factor.T, noise, check_finite=False)
+        fitted = self.matrix @ self.coefficients
+        residual -= fitted - self.fitted
+        self.fitted = fitted
+        start = len(self._free)
+        for group in self._shrunk:
+            group.update(self.coefficients[start : start + len(group.variances)])
+            start += len(group.variances)
+
+
+class _Horseshoe:
+    """Half-Cauchy scales, one shared and one for each term (Makalic and Schmidt 2016)."""
+
+    def __init__(self, size: int, scale: float, random: np.random.Generator) -> None:
+        self._scale, self._random = scale, random
+        self._shared, self._own = scale**2, np.ones(size)
+
+    @property
+    def variances(self) -> Floats:
+        # The cap keeps a term that separates the classes from running off to infinity.
+        return np.clip(self._shared * self._own, 1e-10, 4.0)
+
+    def update(self, coefficients: Floats) -> None:
+        size, random, halves = len(self._own), self._random, coefficients**2 / 2
+        rates = random.exponential(size=size) / (1 + 1 / self._own)
+        self._own = (rates + halves / self._shared) / random.exponential(size=size)
+        rate = random.exponential() / (1 / self._scale**2 + 1 / self._shared)
+        self._shared = (rate + np.sum(halves / self._own)) / random.gamma((size + 1) / 2)

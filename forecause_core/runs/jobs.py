@@ -1,0 +1,130 @@
+"""The server's queue of tasks, each run by a worker process.
+
+The queue lives in memory and a worker ends with its server, so a crash leaves no lock, record or
+process behind: the next request simply starts the task again.
+"""
+
+import json
+import logging
+import subprocess
+import threading
+import time
+from dataclasses import dataclass, field
+from typing import Literal
+
+from forecause_core.data.storage import study_to_bytes
+from forecause_core.errors import ForecauseError
+from forecause_core.fitting.chains import python_module
+from forecause_core.progress import Progress
+from forecause_core.runs import home
+from forecause_core.runs.tasks import Task
+
+_STOPPED = (
+    "The fit stopped before it finished, most likely for lack of memory. Nothing was lost: try "
+    "again, with fewer draws or rows if it recurs."
+)
+
+
+@dataclass(eq=False)
+class Job:
+    """One task, shared by everyone who asked for it."""
+
+    task: Task
+    watchers: set[str] = field(default_factory=set)
+    state: Literal["waiting", "running", "done", "failed", "cancelled"] = "waiting"
+    progress: Progress = Progress(0.0, "Starting the samplers")
+    error: str = ""
+    process: subprocess.Popen[bytes] | None = None
+    _since: tuple[float, float] | None = None
+
+    def advance(self, progress: Progress) -> None:
+        # The pace is measured from the first real report, and afresh when a run is lengthened.
+        restarted = progress.fraction < self.progress.fraction
+        if restarted or (self._since is None and progress.fraction > 0):
+            self._since = (time.monotonic(), progress.fraction)
+        self.progress = progress
+
+    @property
+    def seconds_left(self) -> float | None:
+        if self._since is None or self.progress.fraction < self._since[1] + 0.02:
+            return None
+        pace = (time.monotonic() - self._since[0]) / (self.progress.fraction - self._since[1])
+        return pace * (1 - self.progress.fraction)
+
+
+class Queue:
+    """At most FORECAUSE_WORKERS jobs run, and at most FORECAUSE_QUEUE wait."""
+
+    def __init__(self) -> None:
+        self._jobs: dict[str, Job] = {}
+        self._lock = threading.RLock()
+
+    def submit(self, task: Task, watcher: str) -> Job:
+        """The unfinished job for this task, started if there is none."""
+        key = task.key
+        with self._lock:
+            if key not in self._jobs:
+                if len(self._in("waiting")) >= home.limit("FORECAUSE_QUEUE"):
+                    raise ForecauseError("The queue of fits is full. Try again in a few minutes.")
+                self._jobs[key] = Job(task)
+            job = self._jobs[key]
+            job.watchers.add(watcher)
+            self._start_next()
+            return job
+
+    def place(self, job: Job) -> int:
+        """1 for the job that starts next, and 0 for one that is not waiting."""
+        with self._lock:
+            return self._in("waiting").index(job) + 1 if job.state == "waiting" else 0
+
+    def cancel(self, job: Job, watcher: str) -> None:
+        """Stop watching, and stop the job if no one else wants it."""
+        with self._lock:
+            job.watchers.discard(watcher)
+            if not job.watchers and self._jobs.get(job.task.key) is job:
+                self._finish(job, "cancelled")
+                if job.process:
+                    job.process.kill()
+
+    def _in(self, state: str) -> list[Job]:
+        return [job for job in self._jobs.values() if job.state == state]
+
+    def _start_next(self) -> None:
+        free = max(home.limit("FORECAUSE_WORKERS") - len(self._in("running")), 0)
+        for job in self._in("waiting")[:free]:
+            job.state = "running"
+            threading.Thread(target=self._run, args=[job], daemon=True).start()
+
+    def _finish(self, job: Job, state: Literal["done", "failed", "cancelled"]) -> None:
+        with self._lock:
+            if self._jobs.get(job.task.key) is job:
+                del self._jobs[job.task.key]
+                job.state = state
+                self._start_next()
+
+    def _run(self, job: Job) -> None:
+        last: dict[str, str] = {}
+        try:
+            with python_module("forecause_core.runs.worker") as job.process:
+                if job.state == "running":
+                    last = _converse(job)
+        except Exception:
+            logging.exception("A worker could not be run")
+        job.error = last.get("error", _STOPPED)
+        self._finish(job, "done" if "done" in last else "failed")
+
+
+def _converse(job: Job) -> dict[str, str]:
+    """Hand the task to the job's process, follow its progress, and return its last word."""
+    task, process = job.task, job.process
+    assert process
+    assert process.stdin
+    assert process.stdout
+    with process.stdin as request:
+        request.write(json.dumps([task.function, task.options, task.columns]).encode() + b"\n")
+        request.write(study_to_bytes(task.study))
+    for report in map(json.loads, process.stdout):
+        if "fraction" not in report:
+            return report
+        job.advance(Progress(**report))
+    return {}

@@ -1,0 +1,64 @@
+"""A slow computation on a study, known by what goes into it, and done at most once."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from pkgutil import resolve_name
+from typing import Any
+
+import pandas as pd
+
+from forecause_core.data.study import Study
+from forecause_core.fitting.settings import MODEL_VERSION
+from forecause_core.progress import Listener, ignore
+from forecause_core.runs import cache
+
+SHELF = "fits"
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """``function``, named as "module:name", takes (study, options, listener) and returns arrays.
+
+    ``options`` must be JSON. ``columns`` names any of ``study.others`` that the function reads.
+    """
+
+    function: str
+    study: Study
+    options: dict[str, Any]
+    columns: tuple[str, ...] = ()
+
+    @cached_property
+    def key(self) -> str:
+        recipe = [self.function, self.options, MODEL_VERSION, version("stochtree")]
+        text = json.dumps([*recipe, data_hash(self.study, self.columns)], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    def cached(self) -> cache.Arrays | None:
+        return cache.load(SHELF, self.key)
+
+    def compute(self, listener: Listener = ignore, **more: Any) -> cache.Arrays:
+        return resolve_name(self.function)(self.study, self.options, listener, **more)
+
+    def keep(self, arrays: cache.Arrays) -> None:
+        cache.store(SHELF, self.key, arrays)
+
+    def result(self, listener: Listener = ignore, **more: Any) -> cache.Arrays:
+        """From the cache, or computed in this process and then cached."""
+        arrays = self.cached()
+        if arrays is None:
+            arrays = self.compute(listener, **more)
+            self.keep(arrays)
+        return arrays
+
+
+def data_hash(study: Study, columns: tuple[str, ...] = ()) -> str:
+    """SHA-256 of the values used, in order. Unused columns and the index do not count."""
+    digest = hashlib.sha256(study.treated.tobytes() + study.response.tobytes())
+    for frame in (study.covariates, study.others[list(columns)]):
+        for _, column in frame.items():
+            digest.update(column.dtype.name.encode())
+            digest.update(pd.util.hash_pandas_object(column, index=False).to_numpy().tobytes())
+    return digest.hexdigest()
