@@ -88,11 +88,11 @@ def split(data: bytes, delimiter: str | None, header_row: int | None) -> tuple[G
         spaced, tight = f'{delimiter} "'.encode(), f'{delimiter}"'.encode()
         data = data[:start] + data[start:].replace(spaced, tight)
     body, ragged = _body(pa.py_buffer(data)[min(start, len(data)) :], delimiter, names, usual)
-    grid = Grid(names, header + 1, body, ends[header] + 1, ragged)
-    if data.find(b'"', start) >= 0 and data.count(b"\n", start, -1) + 1 > body.num_rows:
-        _check_quotes(
-            grid, delimiter, data[-100:].rstrip(b"\n " + delimiter.encode()).endswith(b'"')
-        )
+    multiline = data.find(b'"', start) >= 0 and data.count(b"\n", start, -1) + 1 > body.num_rows
+    grid = Grid(names, header + 1, body, ends[header] + 1, ragged, multiline)
+    if multiline:
+        ending = data[-100:].rstrip(b"\n " + delimiter.encode())
+        _check_quotes(grid, delimiter, ending.endswith(b'"'))
     return grid, delimiter
 
 

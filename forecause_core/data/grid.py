@@ -19,7 +19,8 @@ class Grid:
     """``body`` is every row under the header, as text.
 
     ``first_line`` is the line of its first row, and ``ragged`` gives the number of cells in each
-    row, by position, that has too few or too many.
+    row, by position, that has too few or too many. ``multiline`` says that some rows take
+    more than one line.
     """
 
     names: Sequence[str]
@@ -27,10 +28,11 @@ class Grid:
     body: pa.Table
     first_line: int
     ragged: Mapping[int, int] = field(default_factory=dict)
+    multiline: bool = False
 
     def line(self, position: int) -> int:
         """The line on which a row starts, counting line breaks inside the cells above it."""
-        above = self.body.slice(0, position).columns
+        above = self.body.slice(0, position).columns if self.multiline else []
         inside = sum(pc.sum(pc.count_substring(c, "\n")).as_py() or 0 for c in above)
         return self.first_line + position + inside
 

@@ -118,10 +118,13 @@ def footer_start(body: pa.Table, blank: Flags, short: Flags) -> int:
     """
     filled = np.flatnonzero(~blank)
     tail = filled[-min(EDGE // 10, len(filled) - 1) :] if len(filled) > 1 else filled[:0]
+    if not len(tail):
+        return body.num_rows
+    last = as_rows(body.slice(tail[0]).take(tail - tail[0]))
     leading = body.column(0).take(filled[:EDGE]).fill_null("").to_pylist()
     numbered = _value_share(leading) > 0.5
     start = body.num_rows
-    for position, row in zip(tail[::-1], as_rows(body.take(tail))[::-1], strict=True):
+    for position, row in zip(tail[::-1], last[::-1], strict=True):
         first = row[0].strip()
         cells = sum(bool(cell.strip()) for cell in row)
         words = first.lower() not in MISSING and not _values([first]).any()

@@ -12,6 +12,8 @@ from forecause_core.data.leaks import Target, leak, reproduces
 
 # The search looks at about this many evenly spaced rows, and at the most correlated pairs only.
 _ROWS, _PAIRS, _CORRELATED = 5_000, 30, 0.7
+# Two measurements on a fine scale do not agree exactly in this share of rows by chance.
+_OFTEN = 0.25
 
 
 def pair_leaks(
@@ -45,6 +47,21 @@ def pair_leaks(
                         f'from "{other}", so one of the two may have come later'
                     )
                     findings.setdefault(name, Finding(name, reason, certain=False))
+    return findings
+
+
+def partial_copies(covariates: pd.DataFrame, leaks: pd.DataFrame) -> dict[str, Finding]:
+    """Columns that repeat a leak wherever it applies, as last contact repeats the date of death."""
+    step = max(1, len(covariates) // _ROWS)
+    findings = {}
+    for source, leaked in leaks.iloc[::step].items():
+        if is_category(leaked) or not leaked.hasnans:
+            continue
+        for name, column in covariates.iloc[::step].items():
+            same = leaked[leaked == column] if column.dtype == leaked.dtype else leaked[:0]
+            if len(same) >= _OFTEN * leaked.count() and same.nunique() > 25:
+                reason = f'often equals "{source}", which reveals the treatment or the outcome'
+                findings[str(name)] = Finding(str(name), reason, certain=False)
     return findings
 
 
@@ -83,7 +100,7 @@ def _event_time(
     for name, column in sample.drop(columns=[start, end]).items():
         if name in numbers:
             same = (numbers[name] == numbers[end])[~missing].mean()
-            if same >= 0.25 and (numbers[name] > numbers[start]).mean() >= 0.9:
+            if same >= _OFTEN and (numbers[name] > numbers[start]).mean() >= 0.9:
                 yield Finding(str(name), f'often equals "{end}", which reveals {subject}')
         elif reproduces(column, absent):
             yield Finding(str(name), f'shows where "{end}" is missing, which reveals {subject}')

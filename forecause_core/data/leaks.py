@@ -23,7 +23,7 @@ _COPY, _CLOSE = 0.03, 0.10
 # With fewer rows than this in the rarer level, a strong predictor can be perfect by luck.
 _SURE_ROWS = 20
 # A group rules a level out if at least this many were expected in it and at most 1% of them came.
-_EXPECTED = 25
+_EXPECTED = 15
 
 
 @dataclass(frozen=True, eq=False)

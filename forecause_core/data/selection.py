@@ -11,7 +11,7 @@ from forecause_core.arrays import Flags
 from forecause_core.data import limits, screening
 from forecause_core.data.audit import Finding
 from forecause_core.data.columns import as_category, doubt, is_category, is_number, is_text
-from forecause_core.data.leaking_pairs import pair_leaks
+from forecause_core.data.leaking_pairs import pair_leaks, partial_copies
 from forecause_core.data.leaks import Target, leak
 from forecause_core.errors import ForecauseError
 
@@ -82,7 +82,9 @@ def select(
 
     frame = pd.DataFrame(columns, index=offered.index[used], copy=False)
     certain = [name for name, found in findings.items() if found.certain]
-    findings |= pair_leaks(frame.drop(columns=certain), targets, findings.keys())
+    rest = frame.drop(columns=certain)
+    findings |= partial_copies(rest, frame[certain])
+    findings |= pair_leaks(rest, targets, findings.keys())
     suspect = [found for name, found in findings.items() if name not in trusted]
     if questions := tuple(found for found in suspect if not found.certain):
         raise OpenQuestions(questions)

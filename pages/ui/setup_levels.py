@@ -38,13 +38,10 @@ def choose_levels(frame: pd.DataFrame, name: str, options: levels.Options) -> di
     ways = ways[::-1] if many else ways
     if values.span and options is levels.OUTCOME:
         ways.insert(0 if many else len(ways), _QUANTITY)
-    way = st.radio(
-        f"{text.literal(name)} has {values.distinct:,} different values",
-        ways,
-        horizontal=True,
-        key=f"{key}.way",
-        persist_state="session",
-    )
+    way = ways[0]
+    if len(ways) > 1:
+        label = f"{text.literal(name)} has {values.distinct:,} different values"
+        way = st.radio(label, ways, horizontal=True, key=f"{key}.way", persist_state="session")
     if way == _QUANTITY:
         return {"continuous": True}
     if way == _THRESHOLD and values.span:

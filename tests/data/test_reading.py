@@ -8,8 +8,10 @@ import pandas as pd
 import pyreadstat
 import pytest
 
+from forecause_core.data import delimited
 from forecause_core.data.columns import kind
 from forecause_core.data.reading import read_table
+from forecause_core.data.setup import prepare_study
 from forecause_core.errors import ForecauseError
 
 ROWS = "1,0,2.5,Zoë\n2,1,3.25,Al\n3,1,,Bo\n"
@@ -140,6 +142,19 @@ def test_faults_are_named(text, message):
 def test_damaged_files_are_refused(data, message):
     with pytest.raises(ForecauseError, match=message):
         read_table(data)
+
+
+def test_a_file_of_many_blocks_keeps_its_rows_in_order(monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 500)
+    lines = [
+        f'{i % 2},{int(i % 3 == 0)},"{i},5",g{i // 100}' + "," * (i % 50 == 7) for i in range(700)
+    ]
+    study = prepare_study(read("\n".join(["t,y,x,g", *lines])).frame, "t", "y")
+    assert study.covariates["x"].tolist() == [i + 0.5 for i in range(700)]
+    assert study.covariates["g"].tolist() == [f"g{i // 100}" for i in range(700)]
+    lines[600] = "1,0"
+    with pytest.raises(ForecauseError, match="Line 602 has 2 cells"):
+        read("\n".join(["t,y,x,g", *lines]))
 
 
 def test_a_missing_path_is_named(tmp_path):

@@ -137,6 +137,12 @@ def test_a_date_of_death_takes_its_copies_with_it_but_not_the_start():
     assert list(study.covariates.columns) == ["age", "start"]
 
 
+def test_last_contact_is_asked_about_when_it_repeats_the_date_of_death():
+    frame = cohort().assign(last=np.round(900 * noise()))
+    with pytest.raises(OpenQuestions, match='"last" often equals "died"'):
+        prepare_study(frame.assign(died=frame["last"].where(frame.y == 1)), "t", "y")
+
+
 def test_a_code_for_missing_is_pointed_out():
     frame = cohort()
     frame.loc[:9, "age"] = -99
