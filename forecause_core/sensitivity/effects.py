@@ -72,7 +72,7 @@ class Effects:
         return getattr(self, name)
 
     def for_rows(self, rows: Indices) -> Totals:
-        """The population's means within the rows at these positions."""
+        """The population's means within the rows at these positions, in rising order."""
         if len(rows) == self.fit.rows:
             return self._totals
         return self._solver.totals(np.asarray(rows, np.int64), self.population)
@@ -87,13 +87,23 @@ class Effects:
 
         With ``intervals``, each also gets ``_lower`` and ``_upper`` columns.
         """
-        columns = _row_measures(self._totals.row_risks.T)
         if intervals:
             blocks = np.array_split(np.arange(self.fit.rows), 1 + self.fit.rows // 4096)
-            limits = np.concatenate([self._row_limits(block) for block in blocks], axis=2)
-            for name, (lower, upper) in zip(list(columns), limits, strict=True):
-                columns |= {f"{name}_lower": lower, f"{name}_upper": upper}
-        return pd.DataFrame(columns, index=self.fit.index)
+            return pd.concat(map(self.row_frame, blocks))
+        return pd.DataFrame(_row_measures(self._totals.row_risks.T), index=self.fit.index)
+
+    def row_frame(self, rows: Indices) -> pd.DataFrame:
+        """``to_frame(intervals=True)`` for the rows at these positions."""
+        risks = self.row_draws(rows)
+        columns = _row_measures(risks.mean(axis=2, dtype=float))
+        places = np.multiply(TAILS, self.fit.draws - 1)
+        for name, draws in _row_measures(risks).items():
+            # Sorting is several times faster than the partial sorts inside `quantile`.
+            ordered = np.sort(draws)
+            below, above = (ordered[:, f(places).astype(int)] for f in (np.floor, np.ceil))
+            limits = (below + (places % 1) * (above - below)).T
+            columns[f"{name}_lower"], columns[f"{name}_upper"] = limits
+        return pd.DataFrame(columns, index=self.fit.index[rows])
 
     def to_dict(self) -> dict[str, Any]:
         figures = ("risk_treated", "risk_control", *MEASURES)
@@ -129,13 +139,6 @@ class Effects:
         if self.fit.rows > LARGE and not self.floor:
             return Averager.of(self.fit).risks([self._rule], self.population)[:, 0]
         return np.array([self._totals.risk_treated, self._totals.risk_control])
-
-    def _row_limits(self, rows: Indices) -> Floats:
-        # Sorting is several times faster than the partial sorts inside `quantile`.
-        ordered = np.sort(list(_row_measures(self._solver.risks(rows)).values()))
-        places = np.multiply(TAILS, self.fit.draws - 1)
-        below, above = (ordered[..., f(places).astype(int)] for f in (np.floor, np.ceil))
-        return (below + (places % 1) * (above - below)).transpose(0, 2, 1)
 
 
 def solve(

@@ -1,0 +1,127 @@
+"""Do the three probabilities match what happened, and how well do they rank new rows?"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from forecause_core.arrays import Flags, Floats
+from forecause_core.data.design import design
+from forecause_core.data.study import Study
+from forecause_core.errors import ForecauseError
+from forecause_core.fitting.draws import Fit
+from forecause_core.fitting.features import linear_features
+from forecause_core.fitting.settings import Settings
+from forecause_core.progress import Listener, Progress
+
+TARGETS = ("propensity", "risk_treated", "risk_control")
+LEARNERS = ("BART", "Logistic regression", "Gradient boosting")
+FOLDS = 5
+_BURN_IN, _DRAWS = 60, 60
+
+
+@dataclass(frozen=True, eq=False)
+class Roc:
+    """Out-of-fold true positive rates at even false positive rates, and the area under them."""
+
+    target: str
+    learner: str
+    false_positives: Floats
+    true_positives: Floats
+    area: float
+
+
+def calibration(fit: Fit, bins: int = 10) -> pd.DataFrame:
+    """Mean predicted against observed share, with Wilson limits, in bins of the prediction.
+
+    These are the rows that the model learnt from, which flatters it.
+    """
+    from statsmodels.stats.proportion import proportion_confint
+
+    records = []
+    for target, predicted, (rows, events) in zip(
+        TARGETS, fit.means, _targets(fit.require_study()), strict=True
+    ):
+        predicted, events = predicted[rows], events[rows]
+        count = int(np.clip(len(events) // 30, 1, bins))
+        edges = np.quantile(predicted, np.arange(1, count) / count)
+        places = np.searchsorted(edges, predicted)
+        for members in (places == place for place in np.unique(places)):
+            seen = events[members]
+            limits = proportion_confint(seen.sum(), len(seen), method="wilson")
+            records.append((target, len(seen), predicted[members].mean(), seen.mean(), *limits))
+    columns = ["target", "rows", "predicted", "observed", "lower", "upper"]
+    return pd.DataFrame(records, columns=columns)
+
+
+def cross_validate(study: Study, options: dict[str, Any], listener: Listener) -> dict[str, Floats]:
+    """Out-of-fold ``scores``, shaped (learners, targets, rows), from short runs of each model."""
+    from sklearn.ensemble import HistGradientBoostingClassifier
+    from sklearn.linear_model import LogisticRegression
+
+    settings = Settings(**options)
+    cells = 2 * study.treated + study.response.astype(int)
+    if study.covariates.shape[1] == 0 or np.bincount(cells, minlength=4).min() < FOLDS:
+        raise ForecauseError(
+            f"Cross-validation needs a covariate, and {FOLDS} rows with and {FOLDS} without the "
+            "event in each arm. Judge this fit by its calibration instead."
+        )
+    random = np.random.default_rng(settings.seed)
+    folds = np.empty(study.rows, int)
+    folds[np.lexsort([random.random(study.rows), cells])] = np.arange(study.rows) % FOLDS
+    covariates = design(study.covariates, every_level=True).matrix
+    scaled = linear_features(covariates)
+    rivals = [
+        LogisticRegression(solver="newton-cholesky"),
+        HistGradientBoostingClassifier(max_depth=3, early_stopping=False, random_state=0),
+    ]
+    scores = np.empty((len(LEARNERS), len(TARGETS), study.rows))
+    for fold in range(FOLDS):
+        listener(Progress(fold / FOLDS, f"Cross-validating, fold {fold + 1} of {FOLDS}"))
+        held = folds == fold
+        scores[0][:, held] = _bart(study, covariates, ~held, settings, random)[:, held]
+        for target, (rows, events) in enumerate(_targets(study)):
+            for learner, rival in enumerate(rivals, 1):
+                rival.fit(scaled[rows & ~held], events[rows & ~held])
+                scores[learner, target, held] = rival.predict_proba(scaled[held])[:, 1]
+    return {"scores": scores}
+
+
+def roc_curves(study: Study, scores: Floats) -> list[Roc]:
+    from sklearn.metrics import auc, roc_curve
+
+    curves, grid = [], np.linspace(0, 1, 101)
+    for target, (rows, events) in enumerate(_targets(study)):
+        for learner, own in zip(LEARNERS, scores[:, target], strict=True):
+            false, true, _ = roc_curve(events[rows], own[rows])
+            rates = np.interp(grid, false, true)
+            curves.append(Roc(TARGETS[target], learner, grid, rates, float(auc(false, true))))
+    return curves
+
+
+def _targets(study: Study) -> list[tuple[Flags, Flags]]:
+    """For each of ``TARGETS``: the rows that show it, and what happened."""
+    events, everyone = study.response == 1, np.ones(study.rows, bool)
+    return [(everyone, study.treated), (study.treated, events), (~study.treated, events)]
+
+
+def _bart(
+    study: Study, covariates: Floats, seen: Flags, settings: Settings, random: np.random.Generator
+) -> Floats:
+    from forecause_core.fitting import models
+
+    def mean(model: models.Model) -> Floats:
+        total: Any = 0
+        for sweep in range(_BURN_IN + _DRAWS):
+            model.sweep()
+            total += ndtr(model.draw()) if sweep >= _BURN_IN else 0
+        return total / _DRAWS
+
+    shared = {"covariates": covariates, "treated": study.treated, "seen": seen}
+    shared |= {"trees": settings.trees, "random": random}
+    e = mean(models.Propensity(**shared))[0].clip(1e-4, 1 - 1e-4)  # type: ignore[arg-type]
+    events = study.response == (0 if settings.swaps_outcome else 1)
+    risks = mean(getattr(models, settings.outcome_model)(events=events, propensity=e, **shared))
+    return np.array([e, *(1 - risks if settings.swaps_outcome else risks)])

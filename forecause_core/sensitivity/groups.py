@@ -1,0 +1,103 @@
+"""The effect within groups of rows."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from forecause_core.arrays import Floats, Indices
+from forecause_core.data.design import as_numbers
+from forecause_core.errors import ForecauseError
+from forecause_core.estimate import Estimate
+from forecause_core.sensitivity.effects import Effects, contrast, require_choice
+
+GROUP_MEASURES = {
+    "risk_difference": "risk difference",
+    "risk_ratio": "risk ratio",
+    "risk_control": "risk if untreated",
+}
+_MOST_LEVELS, _BINS = 12, 5
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """``rows`` holds positions in the fit."""
+
+    name: str
+    rows: Indices = field(repr=False)
+    effect: Estimate
+
+
+def group_draws(effects: Effects, rows: Indices, measure: str) -> Floats:
+    require_choice("measure", measure, GROUP_MEASURES)
+    totals = effects.for_rows(rows)
+    return of_risks(np.array([totals.risk_treated, totals.risk_control]), measure)
+
+
+def of_risks(risks: Floats, measure: str) -> Floats:
+    """One of ``GROUP_MEASURES``, from the risks if treated and if not."""
+    return risks[1] if measure == "risk_control" else contrast(risks, measure)
+
+
+def group(effects: Effects, name: str, rows: Indices, measure: str) -> Group:
+    return Group(name, rows, Estimate.from_draws(group_draws(effects, rows, measure)))
+
+
+def effect_by(effects: Effects, column: str, measure: str = "risk_difference") -> list[Group]:
+    """The effect for each level of a column, or for each fifth of a number with many values.
+
+    The model sees a row only through its covariates, so for any other column this shows how those
+    rows' covariates differ, not an effect of the column itself.
+    """
+    study = effects.fit.require_study()
+    frame = study.covariates if column in study.covariates else study.others
+    if column not in frame:
+        known = ", ".join([*study.covariates, *study.others])
+        raise ForecauseError(f'There is no column "{column}" to group by. Choose from: {known}.')
+    values = frame[column].reset_index(drop=True)
+    groups = _ranges(values) if is_quantity(values) else _levels(values)
+    groups.append(("missing", np.flatnonzero(values.isna())))
+    return [group(effects, name, rows, measure) for name, rows in groups if len(rows)]
+
+
+def is_quantity(column: pd.Series) -> bool:
+    return column.dtype.kind in "fiuM"
+
+
+def shown(value: float, column: pd.Series) -> str:
+    """A number from ``as_numbers(column)``, in the column's own terms."""
+    if column.dtype.kind == "M":
+        return str(pd.Timestamp(round(value * 86_400), unit="s")).removesuffix(" 00:00:00")
+    return f"{value:,.15g}"
+
+
+def round_cut(low: float, high: float) -> float:
+    """The shortest decimal in [low, high), so that a rule as printed is the rule as applied."""
+    for digits in range(-15, 16):
+        unit = 10.0**-digits
+        cut = round(np.ceil(low / unit - 1e-9) * unit, digits)
+        if low <= cut < high:
+            return float(cut) + 0.0
+    return low
+
+
+def _ranges(column: pd.Series) -> list[tuple[str, Indices]]:
+    values = as_numbers(column)
+    present = values[~np.isnan(values)]
+    distinct = np.unique(present)
+    if len(distinct) <= _MOST_LEVELS:
+        return [(shown(value, column), np.flatnonzero(values == value)) for value in distinct]
+    inner = np.quantile(present, np.arange(1, _BINS) / _BINS, method="lower")
+    places = np.unique(np.searchsorted(distinct, inner).clip(max=len(distinct) - 2))
+    cuts = [round_cut(distinct[i], distinct[i + 1]) for i in places]
+    words = [shown(cut, column) for cut in cuts]
+    between = [f"over {a}, up to {b}" for a, b in zip(words, words[1:], strict=False)]
+    names = [f"up to {words[0]}", *between, f"over {words[-1]}"]
+    bins = np.where(np.isnan(values), -1, np.searchsorted(cuts, values))
+    return [(name, np.flatnonzero(bins == i)) for i, name in enumerate(names)]
+
+
+def _levels(column: pd.Series) -> list[tuple[str, Indices]]:
+    common = column.value_counts().index[:_MOST_LEVELS]
+    groups = [(str(level), np.flatnonzero(column.isin([level]))) for level in common]
+    return [*groups, ("all other levels", np.flatnonzero(column.notna() & ~column.isin(common)))]

@@ -1,0 +1,166 @@
+"""A small tree that sums up which rows carry the effect. Its subgroups are exploratory."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from forecause_core.arrays import Flags, Floats, Indices
+from forecause_core.confounders import Confounder
+from forecause_core.data.design import as_numbers
+from forecause_core.errors import ForecauseError
+from forecause_core.estimate import Estimate
+from forecause_core.fitting.draws import Fit
+from forecause_core.sensitivity import groups
+from forecause_core.sensitivity.effects import Effects, require_choice, solve
+from forecause_core.sensitivity.groups import Group
+
+_ROWS, _LEVELS = 20_000, 30
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """``rule`` leads here from the parent; ``group.name`` is every rule from the root."""
+
+    rule: str
+    group: Group
+    children: tuple["Node", ...] = ()
+
+    def leaves(self) -> Iterator[Group]:
+        if not self.children:
+            yield self.group
+        for child in self.children:
+            yield from child.leaves()
+
+
+@dataclass(frozen=True, eq=False)
+class Subgroups:
+    effects: Effects
+    measure: str
+    root: Node
+
+    @property
+    def leaves(self) -> list[Group]:
+        """From the highest estimate to the lowest."""
+        return sorted(self.root.leaves(), key=lambda leaf: -leaf.effect.estimate)
+
+    @property
+    def gap(self) -> Estimate:
+        """The highest leaf less the lowest."""
+        top, bottom = (np.asarray(self.leaves[i].effect.draws) for i in (0, -1))
+        return Estimate.from_draws(top - bottom)
+
+    def gaps(self, confounders: Iterable[Confounder]) -> dict[Confounder, Estimate]:
+        """That gap, with the leaves held fixed, under each confounder."""
+        fit, leaves = self.effects.fit, self.leaves
+
+        def gap(confounder: Confounder) -> Estimate:
+            effects = solve(fit, confounder, self.effects.direction, self.effects.population)
+            top, bottom = (
+                groups.group_draws(effects, leaves[i].rows, self.measure) for i in (0, -1)
+            )
+            return Estimate.from_draws(top - bottom)
+
+        return {confounder: gap(confounder) for confounder in confounders}
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {"subgroup": leaf.name, "rows": len(leaf.rows), **leaf.effect.to_dict()}
+            for leaf in self.leaves
+        )
+
+
+def subgroups(
+    effects: Effects, measure: str = "risk_difference", *, depth: int = 2, min_share: float = 0.05
+) -> Subgroups:
+    """Fit a regression tree to the rows' posterior means, and give each node's posterior.
+
+    The same data choose the splits and measure them, so confirm any subgroup on other data.
+    """
+    from sklearn.tree import DecisionTreeRegressor
+
+    require_choice("measure", measure, groups.GROUP_MEASURES)
+    if not (1 <= depth <= 6 and 0 < min_share < 0.5):
+        raise ForecauseError("Give a depth from 1 to 6, and a min_share between 0 and 0.5.")
+    fit = effects.fit
+    sample, covariates = fit.sample_rows(_ROWS), fit.require_study().covariates
+    splitters, ranks = fit.derived("splitters", lambda: _splitters(fit, sample))
+    target = groups.of_risks(effects.for_rows(sample).row_risks.T, measure)
+    target = np.log(target) if measure == "risk_ratio" else target
+    # A split must account for 1% of the variance, and for more than rounding does.
+    tree = DecisionTreeRegressor(
+        max_depth=depth,
+        min_samples_leaf=min_share,
+        min_impurity_decrease=max(0.01 * target.var(), 1e-12),
+        random_state=0,
+    )
+    nodes = tree.fit(ranks, target).tree_
+
+    def grow(node: int, rules: dict[object, str], rule: str, rows: Indices) -> Node:
+        children: tuple[Node, ...] = ()
+        if nodes.feature[node] >= 0:
+            name, level, distinct = splitters[nodes.feature[node]]
+            column = covariates[name].iloc[rows]
+            left, words = (
+                _by_level(column, level)
+                if distinct is None
+                else _by_size(
+                    column, distinct, nodes.threshold[node], nodes.missing_go_to_left[node]
+                )
+            )
+            sides = [(nodes.children_left[node], left), (nodes.children_right[node], ~left)]
+            # A later rule on the same side of the same column makes the earlier one redundant.
+            children = tuple(
+                grow(child, rules | {(nodes.feature[node], i): words[i]}, words[i], rows[side])
+                for i, (child, side) in enumerate(sides)
+            )
+        found = groups.group(effects, " and ".join(rules.values()) or rule, rows, measure)
+        return Node(rule, found, children)
+
+    return Subgroups(effects, measure, grow(0, {}, "all rows", np.arange(fit.rows)))
+
+
+def _splitters(fit: Fit, sample: Indices) -> tuple[list[tuple[str, Any, Floats | None]], Floats]:
+    """What each column of the tree's input stands for, and that input.
+
+    Numbers go in as ranks, which scikit-learn's float32 cannot blur.
+    """
+    splitters: list[tuple[str, Any, Floats | None]] = []
+    ranks = []
+    for name, column in fit.require_study().covariates.iloc[sample].items():
+        if groups.is_quantity(column):
+            values = as_numbers(column)
+            distinct = np.unique(values[~np.isnan(values)])
+            splitters.append((str(name), None, distinct))
+            ranks.append(np.where(np.isnan(values), np.nan, np.searchsorted(distinct, values)))
+        else:
+            for level in column.value_counts(dropna=False).index[:_LEVELS]:
+                splitters.append((str(name), level, None))
+                ranks.append(column.isin([level]).to_numpy())
+    return splitters, np.array(ranks or [np.zeros(len(sample))], np.float32).T
+
+
+def _by_level(column: pd.Series, level: Any) -> tuple[Flags, list[str]]:
+    left = ~column.isin([level]).to_numpy()
+    own, *rest = ("missing" if pd.isna(x) else x for x in [level, *column[left].unique()])
+    other = rest[0] if len(rest) == 1 else f"not {own}"
+    return left, [f"{column.name} is {other}", f"{column.name} is {own}"]
+
+
+def _by_size(
+    column: pd.Series, distinct: Floats, threshold: float, missing_left: bool
+) -> tuple[Flags, list[str]]:
+    values, name = as_numbers(column), column.name
+    missing = np.isnan(values)
+    if threshold >= len(distinct) - 1:
+        return ~missing, [f"{name} is known", f"{name} is missing"]
+    low, high = distinct[int(threshold)], distinct[int(threshold) + 1]
+    cut = groups.round_cut(low, high)
+    words = [f"{name} {sign} {groups.shown(cut, column)}" for sign in "≤>"]
+    if np.isin(values[~missing], (low, high)).all():
+        words = [f"{name} is {groups.shown(value, column)}" for value in (low, high)]
+    if missing.any():
+        words[0 if missing_left else 1] += " (or missing)"
+    return np.where(missing, bool(missing_left), values <= cut), words
