@@ -1,0 +1,88 @@
+"""Can the fit be trusted?"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from forecause_core.arrays import Floats
+from forecause_core.charts import figure as fig
+from forecause_core.charts.figure import Figure
+from forecause_core.charts.scales import Scale
+from forecause_core.diagnostics.checks import overlap
+from forecause_core.diagnostics.prediction import Roc
+from forecause_core.fitting.draws import Fit
+
+
+def trace(chains: Floats, measure: str) -> Figure:
+    scale, traces = Scale(measure), []
+    for number, draws in enumerate(chains):
+        colour = fig.PALETTE[number % len(fig.PALETTE)]
+        traces.append(
+            fig.line(np.arange(len(draws)) + 1, scale.shown(draws), f"Chain {number + 1}")
+        )
+        traces[-1]["line"] = {"color": fig.faded(colour, 0.8), "width": 1}
+    return fig.figure(traces, fig.axis("Draw"), scale.axis(), 260)
+
+
+def propensity_by_arm(fit: Fit) -> Figure:
+    """Mirrored histograms on the log-odds scale, where the thin ends of the overlap can be seen."""
+
+    def odds(p: object) -> Floats:
+        return np.log(np.asarray(p) / (1 - np.asarray(p)))
+
+    support, treated = overlap(fit), fit.require_study().treated
+    places = odds(fit.means[0].clip(1e-5, 1 - 1e-5))
+    limits = odds([support.low, support.high])
+    edges = np.linspace(min(places.min(), limits[0]) - 0.3, max(places.max(), limits[1]) + 0.3, 61)
+    traces = [
+        {
+            "type": "bar",
+            "name": name,
+            "x": fig.numbers((edges[1:] + edges[:-1]) / 2),
+            "y": fig.numbers(sign * 100 * np.histogram(places[arm], edges)[0] / max(arm.sum(), 1)),
+            "marker": {"color": colour},
+            "hoverinfo": "skip",
+        }
+        for name, arm, sign, colour in [
+            ("Treated (above)", treated, 1, fig.BLUE),
+            ("Controls (below)", ~treated, -1, fig.ORANGE),
+        ]
+    ]
+    ticks = [0.0001, 0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 0.9999]
+    labels = [f"{100 * tick:g}%" for tick in ticks]
+    x = fig.axis("Chance of treatment", tickvals=fig.numbers(odds(ticks)), ticktext=labels)
+    y = fig.axis("% of the arm", labelalias={f"−{n}": str(n) for n in range(1, 101)})
+    rules = [fig.rule("x", float(limit), fig.RED, "dash") for limit in limits]
+    return fig.figure(traces, x, y, barmode="relative", bargap=0.05, shapes=rules)
+
+
+def calibration(bins: pd.DataFrame) -> Figure:
+    """For one target's rows of ``prediction.calibration``."""
+    top = 105 * float(max(bins.upper.max(), bins.predicted.max()))
+    points = {
+        "type": "scatter",
+        "mode": "markers",
+        "name": "",
+        "x": fig.numbers(100 * bins.predicted),
+        "y": fig.numbers(100 * bins.observed),
+        "marker": {"color": fig.BLUE},
+        "error_y": {
+            "array": fig.numbers(100 * (bins.upper - bins.observed)),
+            "arrayminus": fig.numbers(100 * (bins.observed - bins.lower)),
+            "thickness": 1,
+        },
+    }
+    traces = [fig.line([0, top], [0, top], "", fig.GREY, "dash"), points]
+    x, y = (fig.axis(title, range=[0, top]) for title in ("Predicted (%)", "Observed (%)"))
+    return fig.figure(traces, x, y, 280, showlegend=False)
+
+
+def roc(curves: Sequence[Roc]) -> Figure:
+    traces = [
+        fig.line(c.false_positives, c.true_positives, f"{c.learner}, {c.area:.3f}", colour, dash)
+        for c, colour, dash in zip(curves, fig.PALETTE, ("solid", "dash", "dot"), strict=False)
+    ]
+    traces.append(fig.line([0, 1], [0, 1], "", fig.GREY, "dot", showlegend=False))
+    x, y = (fig.axis(f"{kind} positive rate", range=[0, 1]) for kind in ("False", "True"))
+    return fig.figure(traces, x, y, 340)

@@ -1,0 +1,125 @@
+"""The charts that follow the sliders. Each draws a fixed number of marks, on axes that hold still."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from forecause_core.arrays import Floats
+from forecause_core.charts import figure as fig
+from forecause_core.charts.figure import Figure, Trace
+from forecause_core.charts.scales import Scale
+from forecause_core.confounders import Confounder, Normal
+from forecause_core.sensitivity.exploring import View, landmarks
+
+_BINS, _POINTS, _HEIGHT = 60, 250, 270
+
+
+def density(confounders: Mapping[str, Confounder]) -> Figure:
+    """f(u) for each named confounder, against the unit noise that gives an SD its meaning."""
+    u = np.linspace(-5, 5, 201)
+    noise = fig.line(u[::4], Normal(1).density(u[::4]), "Chance (SD 1)", fig.GREY, "dot")
+    traces = [noise]
+    for (name, confounder), colour in zip(confounders.items(), fig.PALETTE, strict=False):
+        height = np.where(np.abs(u) < 0.01, 20.0, 0.0)
+        if confounder.sd > 0.02:
+            # Each point is its step's average, so that a narrow component is never missed.
+            height = confounder.density(u[:, None] + np.linspace(-0.024, 0.024, 25)).mean(axis=1)
+        fill = {"fill": "tozeroy", "fillcolor": fig.faded(colour)}
+        traces.append(fig.line(u, height, fig.text(name), colour, **fill))
+    x, y = fig.axis("Hidden confounder, u", range=[-5, 5]), fig.axis("f(u)", range=[0, 1.25])
+    return fig.figure(traces, x, y, _HEIGHT)
+
+
+def row_effects(view: View) -> Figure:
+    """The histogram of the rows' posterior means, over the same with no confounding."""
+    scale = Scale("risk_difference" if view.measure == "risk_difference" else "risk_ratio")
+    marks = landmarks(view)
+    span, top = view.effects.fit.derived(
+        ("row axes", *_scope(view)), lambda: _histogram_axes(scale, [m.per_row for m in marks])
+    )
+    edges = np.linspace(*span, _BINS + 1)
+    traces = [
+        _steps(scale, edges, marks[0].per_row, "No confounding", fig.GREY, filled=False),
+        _steps(scale, edges, view.per_row, "This confounder", fig.BLUE, filled=True),
+    ]
+    rows = "rows" if len(view.rows) == view.effects.fit.rows else f"{len(view.rows):,} sampled rows"
+    y = fig.axis(f"% of {rows}", range=[0, top])
+    return _still(view, traces, scale.axis(span), y, shapes=[fig.rule("x", scale.null)])
+
+
+def posterior(view: View, truth: float | None = None) -> Figure:
+    """The posterior of the average, beside the same with no confounding."""
+    scale, marks = Scale(view.measure), landmarks(view)
+    span = scale.span([x for m in marks for x in (m.average.lower, m.average.upper)])
+    span = (span[0] - 0.04 * (span[1] - span[0]), span[1] + 0.04 * (span[1] - span[0]))
+    traces = []
+    for shown, name, colour in [
+        (marks[0], "No confounding", fig.GREY),
+        (view, "This confounder", fig.BLUE),
+    ]:
+        x, y = smoothed(scale.position(np.asarray(shown.average.draws)))
+        fill = {"fill": "tozeroy", "fillcolor": fig.faded(colour, 0.3 if shown is view else 0.1)}
+        traces.append(fig.line(scale.at(x), y, name, colour, **fill))
+    if truth is not None:
+        traces.append(fig.line(scale.shown([truth, truth]), [0, 1.1], "Truth", fig.ORANGE, "dash"))
+    y_axis = fig.axis("Relative density", range=[0, 1.1], showticklabels=False, showgrid=False)
+    return _still(view, traces, scale.axis(span), y_axis, shapes=[fig.rule("x", scale.null)])
+
+
+def truth_against_estimate(view: View, truth: Floats) -> Figure:
+    """For a view of the risk difference. ``truth`` has an entry for every row of the fit."""
+    scale = Scale("risk_difference")
+    shown = np.linspace(0, len(view.rows) - 1, min(_POINTS, len(view.rows))).astype(int)
+    true = truth[view.rows][shown]
+    reach = [np.quantile(m.per_row[shown], [0.01, 0.99]) for m in landmarks(view)]
+    across = scale.span(true[np.isfinite(true)])
+    up = scale.span(np.append(reach, true[np.isfinite(true)]))
+    points = {
+        "type": "scatter",
+        "mode": "markers",
+        "name": f"{len(shown)} of the rows",
+        "x": fig.numbers(scale.shown(true)),
+        "y": fig.numbers(scale.shown(view.per_row[shown])),
+        "marker": {"color": fig.faded(fig.BLUE, 0.55), "size": 5},
+    }
+    traces = [points, fig.line(across, across, "Estimate = truth", fig.ORANGE, "dash")]
+    x, y = scale.axis(across, "True effect (points)"), scale.axis(up, "Estimate (points)")
+    return _still(view, traces, x, y)
+
+
+def smoothed(draws: Floats, points: int = 60) -> tuple[Floats, Floats]:
+    """A kernel density of draws, scaled to peak at 1."""
+    width = max(1.06 * draws.std() * len(draws) ** -0.2, 1e-6)
+    x = np.linspace(draws.min() - 2.5 * width, draws.max() + 2.5 * width, points)
+    y = np.exp(-0.5 * ((x[:, None] - draws) / width) ** 2).sum(axis=1)
+    return x, y / y.max()
+
+
+def _scope(view: View) -> tuple[str, str, str]:
+    return view.effects.direction, view.effects.population, view.measure
+
+
+def _still(view: View, traces: list[Trace], x: dict, y: dict, **layout: object) -> Figure:
+    """A figure whose zoom lasts until the axes change their meaning."""
+    return fig.figure(traces, x, y, _HEIGHT, uirevision=" ".join(_scope(view)), **layout)
+
+
+def _shares(scale: Scale, edges: Floats, values: Floats) -> Floats:
+    """Percent of the values in each bin. The end bins also take whatever lies beyond them."""
+    places = scale.position(values).clip(edges[0], edges[-1])
+    return 100 * np.histogram(places, len(edges) - 1, (edges[0], edges[-1]))[0] / len(values)
+
+
+def _histogram_axes(scale: Scale, samples: list[Floats]) -> tuple[tuple[float, float], float]:
+    span = scale.span([np.quantile(values, [0.005, 0.995]) for values in samples])
+    edges = np.linspace(*span, _BINS + 1)
+    return span, min(1.25 * max(_shares(scale, edges, values).max() for values in samples), 100)
+
+
+def _steps(
+    scale: Scale, edges: Floats, values: Floats, name: str, colour: str, filled: bool
+) -> Trace:
+    """A histogram as one outline, which redraws far faster than a bar for each bin."""
+    trace = fig.line(scale.at(edges), np.append(_shares(scale, edges, values), 0), name, colour)
+    trace["line"] |= {"shape": "hv", "width": 1.5}
+    return trace | ({"fill": "tozeroy", "fillcolor": fig.faded(colour, 0.35)} if filled else {})

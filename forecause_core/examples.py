@@ -1,0 +1,122 @@
+"""Studies that a newcomer can fit in one click. Nothing heavy is imported until one is chosen."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from forecause_core.data.study import Study
+
+
+@dataclass(frozen=True)
+class Example:
+    title: str
+    blurb: str
+    source: str
+    frame: Callable[[], "pd.DataFrame"]
+    treatment: str
+    outcome: str
+    label: str | None = None
+    truth: str | None = None
+    not_covariates: tuple[str, ...] = ()
+
+    def study(self) -> "Study":
+        from forecause_core.data.setup import prepare_study
+
+        frame = self.frame()
+        roles = (self.treatment, self.outcome, self.label, self.truth, *self.not_covariates)
+        covariates = [name for name in frame if name not in roles]
+        return prepare_study(frame, self.treatment, self.outcome, covariates, label=self.label)
+
+
+def bankruptcy() -> "pd.DataFrame":
+    """The tutorial design, dressed as 1,600 invented firms. The hidden confounder has SD 0.5."""
+    import pandas as pd
+
+    from forecause_core.simulation.designs import simulate
+
+    simulation = simulate("tutorial", seed=1)
+    x = simulation.frame
+    places = "Alder Birch Cedar Delta Ember Flint Garnet Harbor Indigo Juniper Kestrel Larch Mesa"
+    places += " North Onyx Pine Quarry Ridge Slate Tern"
+    trades = "Foods Metals Freight Energy Textiles Media Optics Marine Timber Motors"
+    firms = [
+        f"{place}{ending} {trade}"
+        for trade in trades.split()
+        for ending in ("", "field", "gate", "brook", "stone", "view", "wick", "mont")
+        for place in places.split()
+    ]
+    return pd.DataFrame(
+        {
+            "Firm": firms,
+            "Auditor warning": x.treated.map({1: "yes", 0: "no"}),
+            "Bankruptcy": x.event.map({1: "yes", 0: "no"}),
+            "Debt to assets (%)": (55 + 40 * x.x5).round(1),
+            "Auditor strictness": (50 + 50 * x.x2).round(1),
+            "Sales growth (%)": (25 * x.x3).round(1),
+            "Rate exposure": x.x1.round(3),
+            "Rate change (points)": (2 * x.x4).round(2),
+            "True effect": simulation.truth.risk_difference,
+        }
+    )
+
+
+def nhefs() -> "pd.DataFrame":
+    """1,629 smokers examined in 1971-75 and again in 1982, from the `causaldata` package."""
+    from importlib.metadata import distribution
+
+    import pandas as pd
+
+    path = distribution("causaldata").locate_file("causaldata/nhefs/nhefs.dta")
+    raw = pd.read_stata(str(path), convert_categoricals=False).apply(pd.to_numeric)
+    schooling = ["8th grade or less", "some high school", "high school", "some college", "college"]
+
+    def named(column: str, levels: list[str], first: int = 0) -> pd.Series:
+        return raw[column].map(dict(enumerate(levels, first)))
+
+    return pd.DataFrame(
+        {
+            "Quitting smoking": named("qsmk", ["no", "yes"]),
+            "Death by 1992": named("death", ["no", "yes"]),
+            "Weight gain (kg)": raw.wt82_71.astype(float).round(4),
+            "Sex": named("sex", ["male", "female"]),
+            "Race": named("race", ["white", "Black or other"]),
+            "Age": raw.age,
+            "Education": named("education", schooling, first=1),
+            "Cigarettes a day": raw.smokeintensity,
+            "Years of smoking": raw.smokeyrs,
+            "Exercise": named("exercise", ["much", "moderate", "little or none"]),
+            "Daily activity": named("active", ["very active", "moderately active", "inactive"]),
+            "Weight in 1971 (kg)": raw.wt71.astype(float).round(2),
+        }
+    )
+
+
+_NHEFS_SOURCE = (
+    "NHANES I Epidemiologic Follow-up Study (NHEFS), US National Center for Health Statistics, as "
+    "prepared by Hernán and Robins. Public-use data, for statistical use only."
+)
+EXAMPLES = {
+    "bankruptcy": Example(
+        "Do auditors' warnings cause bankruptcy?",
+        "1,600 simulated firms with a hidden confounder planted in them, so you can check the "
+        "answer against the truth.",
+        "Simulated firms. The true confounder is normal with SD 0.5, in the same direction.",
+        bankruptcy,
+        "Auditor warning",
+        "Bankruptcy",
+        label="Firm",
+        truth="True effect",
+    ),
+    "nhefs": Example(
+        "Does quitting smoking change mortality?",
+        "1,629 real smokers from NHEFS, a US health survey, followed from 1971 to 1992.",
+        _NHEFS_SOURCE,
+        nhefs,
+        "Quitting smoking",
+        "Death by 1992",
+        not_covariates=("Weight gain (kg)",),
+    ),
+}

@@ -1,0 +1,82 @@
+"""Numbers and roles as a reader would say them. All results are plain text, never markup."""
+
+import math
+
+from forecause_core.data.study import Role, Study
+from forecause_core.estimate import Estimate
+
+POPULATIONS = {"all": "all rows", "treated": "the treated", "controls": "the controls"}
+_PLAIN_YES = {"1", "yes", "true", "y"}
+
+
+def named(role: Role) -> str:
+    """The active level: "smoker" for smoker = yes, but "arm = drug" where the level matters."""
+    if role.active is None or role.active.casefold() in _PLAIN_YES:
+        return role.column
+    return f"{role.column} = {role.active}"
+
+
+def levels(study: Study) -> str:
+    """Which level counts as treated and which as the event."""
+    return " ".join(
+        f'{title}: {role.column} is "{role.active}" rather than "{role.reference}".'
+        if role.active is not None
+        else f"Outcome: {role.column}."
+        for title, role in [("Treated", study.treatment), ("Event", study.outcome)]
+    )
+
+
+def is_ratio(measure: str) -> bool:
+    return measure.endswith("ratio")
+
+
+def amount(value: float, measure: str, decimals: int = 1) -> str:
+    """A difference in signed percentage points, a risk in percent, or a ratio."""
+    if is_ratio(measure):
+        digits = f"{value:,.0f}" if abs(value) >= 100 else f"{value:#.3g}".rstrip(".")
+        return digits.replace("-", "−")
+    points = round(100 * value, decimals) + 0.0
+    if measure != "risk_difference":
+        return f"{points:.{decimals}f}%"
+    return f"{points:+.{decimals}f}".replace("-", "−") if points else f"{0:.{decimals}f}"
+
+
+def decimals_for(estimate: Estimate) -> int:
+    """Enough decimals of a percentage point to show the interval's width."""
+    width = 100 * (estimate.upper - estimate.lower)
+    return min(max(1, 1 - math.floor(math.log10(width))), 4) if width > 1e-4 else 1
+
+
+def figure(estimate: Estimate, measure: str) -> str:
+    return amount(estimate.estimate, measure, decimals_for(estimate)) + unit(measure)
+
+
+def interval(estimate: Estimate, measure: str) -> str:
+    limits = (estimate.lower, estimate.upper)
+    return " to ".join(amount(limit, measure, decimals_for(estimate)) for limit in limits)
+
+
+def with_interval(estimate: Estimate, measure: str) -> str:
+    return f"{figure(estimate, measure)} (95% interval {interval(estimate, measure)})"
+
+
+def unit(measure: str) -> str:
+    return " points" if measure == "risk_difference" else ""
+
+
+def percent(share: float) -> str:
+    if 0 < share < 0.005:
+        return "under 1%"
+    return "over 99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
+
+
+def strength(sd: float, rho: float | None) -> str:
+    return f"SD {sd:.2f} (rho {round(rho or 0, 2) + 0.0:.2f})".replace("-", "−")
+
+
+def pushing(study: Study, direction: str) -> str:
+    """What a confounder does in this direction, as a clause."""
+    treatment, outcome = named(study.treatment), named(study.outcome)
+    if direction == "same":
+        return f"makes both {treatment} and {outcome} more likely"
+    return f"makes {treatment} more likely and {outcome} less likely"
