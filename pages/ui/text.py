@@ -20,3 +20,14 @@ def literal(name: object) -> str:
     words = " ".join(str(name).splitlines())
     fence = "`" * (1 + max(map(len, re.findall("`+", words)), default=0))
     return f"{fence} {words} {fence}"
+
+
+def figures(*cards: tuple[str, str, str]) -> None:
+    """A row of headline numbers, each a title, a value and a note, as one light element."""
+    parts = (
+        "<div><small>{}</small><strong>{}</strong><small>{}</small></div>".format(
+            *map(html.escape, card)
+        )
+        for card in cards
+    )
+    st.html(f'<div class="figures">{"".join(parts)}</div>')

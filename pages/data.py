@@ -1,0 +1,61 @@
+"""What am I analysing?"""
+
+from typing import TYPE_CHECKING
+
+import streamlit as st
+
+from forecause_core.examples import EXAMPLES, Example
+from pages.ui import shell, state, text, upload
+
+if TYPE_CHECKING:
+    from forecause_core.data.study import Study
+    from forecause_core.fitting.settings import Settings
+
+shell.require()
+
+
+def fit(study: "Study", settings: "Settings | None", example: Example | None = None) -> None:
+    from forecause_core.fitting.settings import Settings
+    from forecause_core.runs.analyses import Analysis
+
+    about = (example.source, example.truth) if example else ("", None)
+    state.begin(Analysis(study, settings or Settings(), *about))
+    st.switch_page(shell.path("explore"))
+
+
+@shell.page
+def data() -> None:
+    st.title("forecause", anchor=False)
+    text.say("See how far a causal claim survives the things you did not measure.", "lead")
+
+    if current := state.analysis():
+        from pages.ui.audit import show_audit
+
+        roles = (
+            text.literal(role.column) for role in (current.study.treatment, current.study.outcome)
+        )
+        with st.expander("Current analysis: the effect of {} on {}".format(*roles)):
+            st.page_link(shell.path("explore"), label="Explore it", icon=":material/tune:")
+            show_audit(current.study, key="current")
+
+    st.subheader("Try an example", anchor=False)
+    for column, (name, example) in zip(
+        st.columns(len(EXAMPLES), border=True), EXAMPLES.items(), strict=True
+    ):
+        column.markdown(f"**{example.title}**\n\n{example.blurb}")
+        if column.button("Fit and explore", key=f"example_{name}", icon=":material/play_arrow:"):
+            fit(example.study(), None, example)
+
+    st.subheader("Use your own data", anchor=False)
+    table = upload.choose_table()
+    if table is None:
+        return
+    from pages.ui import model, roles as set_up
+
+    if study := set_up.choose_study(table.frame):
+        settings = model.choose_settings(study)
+        if st.button("Fit", type="primary", icon=":material/play_arrow:"):
+            fit(study, settings)
+
+
+data()

@@ -1,0 +1,88 @@
+"""Controls whose values hold across pages and reloads, because the URL carries them.
+
+The values live in one dict of strings, which is also the URL's query. A control that is absent
+from it has its default. Text from a URL is never trusted: what does not parse is ignored.
+"""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import streamlit as st
+
+
+def stored() -> dict[str, str]:
+    if "choices" not in st.session_state:
+        st.session_state.choices = st.query_params.to_dict()
+    return st.session_state.choices
+
+
+def write_url() -> None:
+    # Browsers limit how often a page may change its URL, so wait for a drag to end.
+    if not st.session_state.get("dragging") and st.query_params.to_dict() != stored():
+        st.query_params.from_dict(stored())
+
+
+def put(name: str, value: Any) -> None:
+    stored()[name] = value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+
+
+def parsed(name: str, default: Any) -> Any:
+    """A stored list, dict, number or flag, if it has the default's type."""
+    try:
+        value = json.loads(stored().get(name, ""), parse_int=float)
+    except (ValueError, RecursionError):
+        return default
+    return value if isinstance(value, type(default)) else default
+
+
+def number(name: str, default: float, low: float, high: float) -> float:
+    value = parsed(name, float(default))
+    return min(max(value, low), high) if math.isfinite(value) else default
+
+
+def pick(
+    label: str,
+    name: str,
+    options: Mapping[str, str] | Sequence[str],
+    default: str | None = None,
+    widget: Any = st.selectbox,
+    **more: Any,
+) -> str:
+    """One of ``options``, which may map each to its label. The default is the first."""
+    labels = options if isinstance(options, Mapping) else {option: option for option in options}
+    value = stored().get(name)
+    value = value if value in labels else default or next(iter(labels))
+    return widget(label, list(labels), format_func=labels.get, **_bound(name, value), **more)
+
+
+def several(
+    label: str, name: str, options: Sequence[str], default: Sequence[str] = (), **more: Any
+) -> list[str]:
+    return st.multiselect(label, options, **_bound(name, selected(name, options, default)), **more)
+
+
+def selected(name: str, options: Sequence[str], default: Sequence[str] = ()) -> list[str]:
+    return list(dict.fromkeys(one for one in parsed(name, list(default)) if one in options))
+
+
+def toggle(label: str, name: str, default: bool = False, **more: Any) -> bool:
+    return st.toggle(label, **_bound(name, parsed(name, default)), **more)
+
+
+def typed(label: str, name: str, **more: Any) -> str:
+    return st.text_input(label, **_bound(name, stored().get(name, "")), **more)
+
+
+def typed_number(label: str, name: str, low: float, high: float, **more: Any) -> float | None:
+    """A number that may be left blank."""
+    value = number(name, math.nan, low, high)
+    bound = _bound(name, None if math.isnan(value) else value)
+    return st.number_input(label, low, high, None, format="%g", **bound, **more)
+
+
+def _bound(name: str, value: Any) -> dict[str, Any]:
+    key = f"choice:{name}"
+    st.session_state[key] = value
+    return {"key": key, "on_change": lambda: put(name, st.session_state[key])}

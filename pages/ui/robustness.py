@@ -1,0 +1,177 @@
+"""The sections of the Robustness page."""
+
+import math
+
+import pandas as pd
+import streamlit as st
+
+from forecause_core.charts import explore as density_charts
+from forecause_core.charts import robustness as charts
+from forecause_core.confounders import Laplace, Normal, Sharkfin
+from forecause_core.estimate import Estimate
+from forecause_core.reporting import robustness as sentences
+from forecause_core.reporting import words
+from forecause_core.sensitivity.benchmarks import Benchmark, benchmark, strongest_covariates
+from forecause_core.sensitivity.curves import MAX_SD, curve
+from forecause_core.sensitivity.effects import adjusted
+from forecause_core.sensitivity.shapes import Shapes, no_assumption_bounds, search_shapes
+from forecause_core.sensitivity.tipping import TippingPoint, tipping_point
+from pages.ui import choices, live, text
+from pages.ui.controls import Chosen
+
+_SHAPES = (Normal(1.0), Laplace(1.0), Sharkfin(1.0, 0.25), Sharkfin(1.0, 0.75))
+
+
+def curves(
+    chosen: Chosen, tipping: TippingPoint, found: list[Benchmark], search: Shapes | None
+) -> None:
+    fit, population, measure = chosen.fit, chosen.effects.population, chosen.measure
+    slot = st.container()
+    with st.container(horizontal=True):
+        others = choices.toggle("Other shapes", "shapes", True)
+        null = adjusted(fit, population).risk_difference.covers(0)
+        hint = "A share of an estimate that may be zero means nothing." if null else None
+        fraction = choices.toggle(
+            "As % of the adjusted effect", "fraction", disabled=null, help=hint
+        )
+        bounded = measure == "risk_difference" and choices.toggle("No-assumption bounds", "bounds")
+        whole = choices.toggle(f"Out to SD {MAX_SD:g}", "whole")
+    reach = MAX_SD if whole else min(max(1, math.ceil(3 * (tipping.sd or MAX_SD)) / 2), MAX_SD)
+    shapes = list(dict.fromkeys([chosen.shape, *(_SHAPES if others else ())]))
+    extremes = [search.worst.confounder, search.mildest.confounder] if search else []
+    drawn = [
+        curve(fit, shape, measure=measure, population=population, max_sd=reach)
+        for shape in (*shapes, *extremes)
+    ]
+    bounds = no_assumption_bounds(fit, population) if bounded else None
+    figure = charts.effect_curves(
+        drawn[: len(shapes)], tipping, found, drawn[len(shapes) :], bounds, fraction and not null
+    )
+    with slot:
+        live.chart(figure, "curve", "The effect against the confounder's SD")
+
+
+def tipping_points(chosen: Chosen) -> TippingPoint:
+    """Show where the estimate, its interval and a typed threshold are reached."""
+    fit, measure = chosen.fit, chosen.measure
+
+    def find(threshold: float | None) -> TippingPoint:
+        scope = {"measure": measure, "population": chosen.effects.population}
+        return fit.derived(
+            ("tipping", chosen.shape, threshold, *scope.values()),
+            lambda: tipping_point(fit, chosen.shape, threshold=threshold, **scope),  # type: ignore[arg-type]
+        )
+
+    def reached(sd: float | None, rho: float | None) -> str:
+        return f"None up to SD {MAX_SD:g}" if sd is None else words.strength(sd, rho)
+
+    zero = find(None)
+    cards = [
+        ("Estimate reaches no effect", reached(zero.sd, zero.rho), _spread(zero)),
+        ("Interval reaches no effect", reached(zero.interval_sd, zero.interval_rho), ""),
+    ]
+    slot, ratio = st.container(), words.is_ratio(measure)
+    threshold = choices.typed_number(
+        f"A threshold that matters to you, {'as a risk ratio' if ratio else 'in points'}",
+        f"threshold_{measure}",
+        *((0.001, 1000.0) if ratio else (-100.0, 100.0)),
+        width=320,
+    )
+    if threshold is not None:
+        point = find(threshold if ratio else threshold / 100)
+        title = f"Estimate reaches {threshold:g}{words.unit(measure)}"
+        cards.append((title, reached(point.sd, point.rho), _spread(point)))
+    with slot:
+        text.figures(*cards)
+    return zero
+
+
+def benchmarks(chosen: Chosen) -> list[Benchmark]:
+    ranked = strongest_covariates(chosen.fit)
+    if not ranked:
+        st.caption("This study has no covariates to compare a confounder with.")
+        return []
+    choices.several(
+        "Compare with a confounder as strong as",
+        "benchmark",
+        ranked,
+        ranked[:1],
+        help="Several count as one group. The list starts with the covariates that confound most.",
+    )
+    found = benchmarks_for(chosen, chosen.measure)
+
+    def shown(effect: Estimate | None) -> str:
+        return words.with_interval(effect, chosen.measure) if effect else "–"
+
+    if found:
+        table = pd.DataFrame(
+            {
+                "Strength": f"{one.multiple:g}×",
+                "Confounder": words.strength(one.sd, one.rho) if one.effect else "Too large",
+                "Effect, in its own direction": shown(one.effect),
+                "Effect, against the finding": shown(one.against),
+            }
+            for one in found
+        )
+        st.dataframe(table, hide_index=True)
+    for one in found:
+        if one.problem:
+            text.say(sentences.benchmark(one), "info")
+    st.caption("A benchmark is a point of reference, not a bound: what is hidden may be stronger.")
+    return found
+
+
+def benchmarks_for(chosen: Chosen, measure: str) -> list[Benchmark]:
+    ranked = strongest_covariates(chosen.fit)
+    columns = choices.selected("benchmark", ranked, ranked[:1])
+    scope = {"measure": measure, "population": chosen.effects.population}
+    return [benchmark(chosen.fit, columns, m, **scope) for m in (1, 2, 3) if columns]
+
+
+def shapes(chosen: Chosen, tipping: TippingPoint) -> Shapes | None:
+    """Search on request, at the sidebar's SD or, while that is zero, at the tipping point."""
+    fit, effects = chosen.fit, chosen.effects
+    wanted = effects.confounder.sd or round(tipping.sd or 1.0, 2) or 1.0
+    low, high = (
+        words.amount(x, "risk_difference") for x in no_assumption_bounds(fit, effects.population)
+    )
+    slot = st.container()
+    if st.button(f"Search shapes at SD {wanted:.3g}", icon=":material/search:"):
+        choices.put("searched", wanted)
+    sd, found = choices.number("searched", 0, 0, MAX_SD), None
+    with slot:
+        bar = st.empty()
+        if sd:
+            found = fit.derived(
+                ("shapes", sd, effects.direction, effects.population),
+                lambda: search_shapes(
+                    fit,
+                    sd,
+                    effects.direction,
+                    population=effects.population,
+                    progress=lambda progress: bar.progress(progress.fraction, progress.stage),
+                ),
+            )
+            bar.empty()
+        opening = "Two confounders with the same SD can do very different damage."
+        text.say(
+            f"{sentences.shapes(found) if found else opening} With no assumption at all about the "
+            f"confounder, the effect lies between {low} and {high} points."
+        )
+        if found:
+            named = {"Most damaging": found.worst, "Least damaging": found.mildest}
+            densities = {name: one.confounder for name, one in named.items()}
+            live.chart(density_charts.density(densities), "shapes", "The two extreme shapes")
+            for name, one in named.items():
+                effect = words.with_interval(one.risk_difference, "risk_difference")
+                text.say(f"{name}: {one.confounder.describe()}, leaving {effect}.", "note")
+            st.caption(
+                "The curve at the top now shades the range over these shapes and the others."
+            )
+    return found
+
+
+def _spread(point: TippingPoint) -> str:
+    if point.lower is None:
+        return ""
+    return f"95% interval {sentences.tipping_interval(point)}, {point.direction} direction"

@@ -1,0 +1,73 @@
+"""The table of rows, and the posteriors of those that the user ticks."""
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from forecause_core.charts import groups as charts
+from forecause_core.charts.scales import Scale
+from forecause_core.fitting.draws import Fit
+from forecause_core.sensitivity.effects import Effects
+from forecause_core.sensitivity.groups import GROUP_MEASURES, of_risks
+from pages.ui import choices, live
+
+_SHOWN, _RIDGES = 500, 12
+_COLUMNS = {
+    "risk_treated": "Risk if treated (%)",
+    "risk_control": "Risk if untreated (%)",
+    "risk_difference": "Difference (points)",
+    "risk_ratio": "Ratio",
+}
+
+
+def show(effects: Effects, measure: str) -> None:
+    """Search and sort all rows on the server, and send the browser only the first of them."""
+    fit = effects.fit
+    labels = fit.derived("labels", lambda: _labels(fit))
+    with st.container(horizontal=True):
+        search = choices.typed("Search", "search", placeholder="Part of a row's name")
+        orders = {"highest": "Highest first", "lowest": "Lowest first", "file": "As in the file"}
+        order = choices.pick(f"Sort by {GROUP_MEASURES[measure]}", "order", orders)
+    rows = np.flatnonzero(labels.str.contains(search.strip(), case=False, regex=False))
+    if not len(rows):
+        st.caption("No row's name contains that.")
+        return
+    matches = len(rows)
+    if order != "file":
+        values = of_risks(effects.for_rows(rows).row_risks.T, measure)
+        rows = rows[np.argsort(values if order == "lowest" else -values, kind="stable")]
+    rows = rows[:_SHOWN]
+
+    frame = effects.row_frame(rows)
+    table = pd.DataFrame({"Row": labels.iloc[rows].to_numpy()})
+    table["Treated"] = fit.require_study().treated[rows]
+    config = {}
+    for name, title in _COLUMNS.items():
+        for ending, heading in [("", title), ("_lower", "2.5%"), ("_upper", "97.5%")]:
+            table[name + ending] = Scale(name).shown(frame[name + ending])
+            config[name + ending] = st.column_config.NumberColumn(heading, format="%.2f")
+    picked = st.dataframe(
+        table,
+        hide_index=True,
+        column_config=config,
+        on_select="rerun",
+        selection_mode="multi-row",
+        key=f"rows:{hash(rows.tobytes())}",
+    ).selection.rows
+    st.caption(
+        f"Showing {len(rows):,} of {matches:,} rows. Tick up to {_RIDGES} to see their posteriors."
+    )
+    chosen = rows[picked[:_RIDGES]] if picked else rows[:5]
+    draws = of_risks(effects.row_draws(chosen), measure)
+    figure = charts.ridgelines(labels.iloc[chosen].tolist(), list(draws), measure)
+    live.chart(figure, "ridgelines", "Posteriors of the chosen rows")
+
+
+def _labels(fit: Fit) -> pd.Series:
+    study = fit.require_study()
+    if study.label is not None:
+        column = study.others[study.label]
+        names = column.map("{:.15g}".format) if column.dtype.kind == "f" else column.astype(str)
+        return names.where(column.notna(), "(no name)").reset_index(drop=True)
+    counted = fit.index + 1 if fit.index.dtype.kind == "i" else fit.index
+    return "Row " + pd.Series(counted.astype(str))

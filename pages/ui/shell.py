@@ -1,0 +1,97 @@
+"""The frame around every page: navigation, style, errors and the URL."""
+
+import functools
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import streamlit as st
+
+from forecause_core.errors import ForecauseError
+from pages.ui import choices, text
+
+HERE = Path(__file__).parent
+PAGES = {
+    "data": ("Data", "table"),
+    "explore": ("Explore", "tune"),
+    "robustness": ("Robustness", "shield"),
+    "who_is_affected": ("Who is affected", "groups"),
+    "other_methods": ("Other methods", "compare_arrows"),
+    "diagnostics": ("Diagnostics", "stethoscope"),
+}
+_STYLE = f"<style>{(HERE / 'style.css').read_text(encoding='utf-8')}</style>"
+_running = threading.local()
+
+
+def run() -> None:
+    st.set_page_config(page_icon=":material/tune:", layout="wide", initial_sidebar_state="auto")
+    current = _navigation()
+    st.set_page_config(page_title=f"{current.title} · forecause")
+    st.html(_STYLE)
+    _running.shell = True
+    try:
+        current.run()
+    finally:
+        _running.shell = False
+    _warm_up()
+
+
+def require() -> None:
+    """The first line of every page.
+
+    A freshly started Streamlit runs a linked file in ``pages/`` without ``app.py``. Registering the
+    navigation and rerunning sends the visitor through it.
+    """
+    if not getattr(_running, "shell", False):
+        _navigation()
+        st.rerun()
+
+
+def page(body: Callable[[], None]) -> Callable[[], None]:
+    """Make a page's body show errors as messages, and keep the URL in step with its controls.
+
+    It runs as a fragment: moves of a slider then queue up instead of interrupting one another, so
+    each one is drawn.
+    """
+
+    @st.fragment
+    @functools.wraps(body)
+    def guarded() -> None:
+        try:
+            body()
+        except ForecauseError as error:
+            text.say(str(error), "error")
+        except Unavailable:
+            pass
+        choices.write_url()
+
+    return guarded
+
+
+class Unavailable(Exception):
+    """Ends a page's body early, once it has said why."""
+
+
+def path(name: str) -> str:
+    return f"pages/{name}.py"
+
+
+def _navigation() -> st.Page:
+    pages = [
+        st.Page(HERE.parent / f"{name}.py", title=title, icon=f":material/{icon}:", default=not i)
+        for i, (name, (title, icon)) in enumerate(PAGES.items())
+        if (HERE.parent / f"{name}.py").exists()
+    ]
+    return st.navigation(pages, position="top")
+
+
+@functools.cache
+def _warm_up() -> None:
+    """Once the first screen is out, import and compile what the first result will need."""
+
+    def work() -> None:
+        from forecause_core.sensitivity.exploring import warm_up
+
+        warm_up()
+
+    threading.Thread(target=work, daemon=True).start()

@@ -1,0 +1,66 @@
+"""Which rows and subgroups carry the effect?"""
+
+import pandas as pd
+import streamlit as st
+
+from forecause_core.charts import groups as charts
+from forecause_core.confounders import Normal
+from forecause_core.reporting import groups as sentences
+from forecause_core.reporting import tables
+from forecause_core.sensitivity.groups import GROUP_MEASURES, Group, effect_by
+from forecause_core.sensitivity.subgroups import subgroups
+from pages.ui import choices, controls, headline, live, rows, scenarios, shell, state, text
+
+shell.require()
+
+
+def show_groups(groups: list[Group], measure: str, key: str) -> None:
+    names = [f"{group.name} ({len(group.rows):,} rows)" for group in groups]
+    live.chart(charts.intervals(names, [group.effect for group in groups], measure), key)
+
+
+@shell.page
+def who_is_affected() -> None:
+    effects = controls.sidebar(state.require_fit(), ["risk_difference"], populations=False).effects
+    fit, study = effects.fit, effects.fit.require_study()
+    with st.sidebar:
+        labels = {name: label.capitalize() for name, label in GROUP_MEASURES.items()}
+        measure = choices.pick("Compare rows by", "compare", labels)
+        depth = int(choices.pick("Levels of the tree", "depth", ["1", "2", "3"], "2"))
+    found = subgroups(effects, measure, depth=depth)
+    leaves = found.leaves
+    headline.show(sentences.headline(found), fit, "all")
+    live.chart(charts.tree(found), "tree", "Subgroup tree")
+    text.say(sentences.EXPLORATORY, "note")
+
+    if len(leaves) > 1:
+        st.subheader("Each subgroup's posterior", anchor=False)
+        draws = [leaf.effect.draws for leaf in leaves if leaf.effect.draws is not None]
+        names = [f"{leaf.name}: {tables.cell(leaf.effect, measure)}" for leaf in leaves]
+        live.chart(charts.ridgelines(names, draws, measure), "leaves", "Subgroup posteriors")
+        others = scenarios.pinned() or [Normal(0.0), Normal(0.5), Normal(1.0)]
+        gaps = found.gaps(dict.fromkeys([effects.confounder, *others]))
+        unit = "gap_in_ratio" if measure == "risk_ratio" else "risk_difference"
+        table = {
+            "Confounder": [confounder.describe() for confounder in gaps],
+            "Highest subgroup less lowest (95% interval)": [
+                tables.cell(gap, unit) for gap in gaps.values()
+            ],
+        }
+        st.dataframe(pd.DataFrame(table), hide_index=True)
+
+    if columns := [*study.covariates, *(name for name in study.others if name != study.label)]:
+        st.subheader("The effect by any column", anchor=False)
+        column = choices.pick("Column", "by", columns, width=400)
+        show_groups(effect_by(effects, column, measure), measure, "effect_by_column")
+        if column not in study.covariates:
+            st.caption(
+                "The fit did not use this column: its groups differ only by their covariates."
+            )
+
+    st.subheader("Row by row", anchor=False)
+    rows.show(effects, measure)
+    headline.footer(fit)
+
+
+who_is_affected()

@@ -1,0 +1,131 @@
+"""A real server and a real Chromium, for the page tests and the benchmarks."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+from playwright.sync_api import expect, sync_playwright
+
+ROOT = Path(__file__).parents[1]
+PATIENCE = 120_000
+expect.set_options(timeout=PATIENCE)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Server:
+    def __init__(self, process, port):
+        self.process, self.port, self.url = process, port, f"http://127.0.0.1:{port}"
+
+
+@contextmanager
+def serve(home, command=None, cwd=ROOT, port=None, env=None):
+    """Start the app. ``command`` lacks only the port's number at its end."""
+    port = port or free_port()
+    command = command or [sys.executable, "-m", "forecause_core.cli", "--port"]
+    settings = {"FORECAUSE_HOME": str(home), "STREAMLIT_SERVER_HEADLESS": "true", **(env or {})}
+    process = psutil.Popen(
+        [*map(str, command), str(port)],
+        cwd=cwd,
+        env={**os.environ, **settings},
+        stdout=subprocess.DEVNULL,
+    )
+    try:
+        for _ in range(1200):
+            assert process.poll() is None, "the server stopped"
+            try:
+                socket.create_connection(("127.0.0.1", port)).close()
+                break
+            except OSError:
+                time.sleep(0.05)
+        yield Server(process, port)
+    finally:
+        if process.poll() is None:
+            for child in [*process.children(recursive=True), process]:
+                child.kill()
+        process.wait()
+
+
+@contextmanager
+def chromium():
+    """The Chromium on PATH, or else the one that `playwright install chromium` fetches."""
+    found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=next(found, None))
+
+
+def new_page(browser, width=1400, height=1000, **options):
+    page = browser.new_context(viewport={"width": width, "height": height}, **options).new_page()
+    page.set_default_timeout(PATIENCE)
+    return page
+
+
+def settle(page):
+    """Wait until the script has finished and every chart is drawn."""
+    page.wait_for_function(
+        """() => {
+            const app = document.querySelector('[data-testid=stApp]');
+            const busy = app?.dataset.testScriptState !== 'notRunning'
+                || [...document.querySelectorAll('.live-chart')].some(c => c.pending || !c.data);
+            if (busy) window.quietSince = null;
+            return !busy && performance.now() - (window.quietSince ??= performance.now()) > 250;
+        }"""
+    )
+    page.evaluate("window.quietSince = null")
+    expect(page.get_by_test_id("stException")).to_have_count(0, timeout=1)
+
+
+def choose(page, label, option):
+    """Pick from a select box."""
+    box = page.get_by_role("combobox", name=label).first
+    box.click()
+    box.fill(option)
+    page.get_by_role("option", name=option, exact=True).click()
+    settle(page)
+
+
+def go(page, title):
+    page.get_by_test_id("stTopNavLink").filter(has_text=title).first.click()
+    expect(page).to_have_title(f"{title} · forecause")
+    settle(page)
+
+
+def headline(page):
+    return page.locator(".st-key-headline .say-lead")
+
+
+def open_example(page, url, name="bankruptcy"):
+    page.goto(url)
+    page.locator(f".st-key-example_{name} button").click()
+    expect(headline(page)).to_be_visible()
+    settle(page)
+
+
+def upload_and_fit(page, url, path, treatment, outcome):
+    page.goto(url)
+    page.locator("input[type=file]").set_input_files(path)
+    choose(page, "Treatment", treatment)
+    choose(page, "Outcome", outcome)
+    page.get_by_text("fixed before treatment").last.click()
+    page.get_by_role("button", name="Fit").last.and_(page.locator("[kind=primary]")).click()
+
+
+def set_slider(page, label, value):
+    box = page.get_by_label(f"{label}, exact value")
+    box.fill(str(value))
+    box.press("Enter")
+    settle(page)
+
+
+def chart_data(page, label):
+    return page.locator(f'figure[aria-label="{label}"] .live-chart').evaluate("c => c.data")
