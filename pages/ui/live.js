@@ -1,0 +1,113 @@
+// The browser half of live.py. Streamlit calls this again whenever the data change.
+export default function ({ data, parentElement, setStateValue }) {
+  const node =
+    parentElement.querySelector(".live") ??
+    parentElement.appendChild(Object.assign(document.createElement("div"), { className: "live" }));
+  if (data.slider) slider(node, data.slider, setStateValue);
+  else grid(node, data);
+}
+
+function grid(node, { charts, columns, library }) {
+  node.classList.add("live-grid");
+  node.style.setProperty("--share", `${100 / (columns + 1)}%`);
+  while (node.children.length > charts.length) node.lastChild.remove();
+  while (node.children.length < charts.length) {
+    node.insertAdjacentHTML("beforeend", '<figure><figcaption></figcaption><div class="live-chart">');
+  }
+  charts.forEach((spec, i) => {
+    const [caption, plot] = node.children[i].children;
+    if (caption.textContent !== (spec.title ?? "")) caption.textContent = spec.title ?? "";
+    node.children[i].setAttribute("aria-label", spec.label);
+    chart(plot, { ...spec, library });
+  });
+}
+
+function slider(node, spec, setStateValue) {
+  if (!node.firstChild) {
+    node.classList.add("live-slider");
+    node.innerHTML =
+      '<label><span></span><input type="number" step="any"></label><input type="range"><small></small>';
+  }
+  const [box, range] = node.querySelectorAll("input");
+  node.querySelector("span").textContent = spec.label;
+  node.querySelector("small").textContent = spec.note;
+  range.setAttribute("aria-label", spec.label);
+  box.setAttribute("aria-label", `${spec.label}, exact value`);
+  Object.assign(range, { min: spec.low, max: spec.high, step: spec.step });
+  Object.assign(box, { min: spec.low, max: spec.high });
+
+  // One move is in flight at a time, and only the latest waits behind it.
+  const flush = () => {
+    clearTimeout(node.timer);
+    node.sent = node.waiting && { ...node.waiting, id: Math.random() };
+    node.waiting = null;
+    if (!node.sent) return;
+    setStateValue("move", node.sent);
+    node.timer = setTimeout(flush, 2000); // In case the answer is lost.
+  };
+  const send = (value, dragging) => {
+    node.waiting = { value, dragging };
+    if (!node.sent) flush();
+  };
+  range.oninput = () => send(+(box.value = range.value), !!node.held);
+  range.onpointerdown = () => (node.held = true);
+  range.onpointerup = range.onpointercancel = () => {
+    node.held = false;
+    send(+box.value, false);
+  };
+  box.onchange = () => {
+    const typed = box.value === "" ? spec.value : +box.value;
+    range.value = box.value = Math.min(Math.max(typed, spec.low), spec.high);
+    send(+box.value, false);
+  };
+
+  if (node.sent?.id === spec.answered) flush();
+  if (!node.sent && !node.held && (node.shown !== spec.value || document.activeElement !== box)) {
+    range.value = box.value = node.shown = +spec.value.toPrecision(10);
+  }
+}
+
+async function chart(node, { figure, label, library }) {
+  node.figure = figure;
+  node.style.height = `${figure.layout.height}px`;
+  node.style.minWidth = `${figure.layout.meta?.minWidth ?? 0}px`;
+  if (node.pending) return;
+  node.pending = true;
+  await (window.forecausePlotly ??= new Promise((onload) => {
+    document.head.append(Object.assign(document.createElement("script"), { src: library, onload }));
+  }));
+  await new Promise((next) => setTimeout(next)); // Let a newer figure overtake this one.
+  node.pending = false;
+
+  const { color, fontFamily } = getComputedStyle(node);
+  const state = JSON.stringify([node.figure, color]);
+  if (state === node.drawn) return;
+  node.drawn = state;
+  const [{ data, layout }] = JSON.parse(state); // Plotly writes into what it is given.
+  await Plotly.react(
+    node,
+    data,
+    {
+      uirevision: true,
+      font: { color, family: fontFamily, size: 13 },
+      modebar: { bgcolor: "transparent", color: "#8a8f98", activecolor: color },
+      ...layout,
+    },
+    {
+      displaylogo: false,
+      modeBarButtons: [["toImage", "zoom2d", "pan2d", "resetScale2d"]],
+      toImageButtonOptions: { filename: label, scale: 3 },
+    },
+  );
+  node.dispatchEvent(new CustomEvent("forecause-drawn", { bubbles: true }));
+  if (!node.watched) {
+    node.watched = true;
+    node.lastWidth = node.offsetWidth;
+    new ResizeObserver(() => {
+      if (node.offsetWidth && node.offsetWidth !== node.lastWidth) Plotly.Plots.resize(node);
+      node.lastWidth = node.offsetWidth;
+    }).observe(node);
+    // A change of theme reruns no Python, but it does change the inherited text colour.
+    node.ontransitionend = () => chart(node, { figure: node.figure, label, library });
+  }
+}
