@@ -17,7 +17,7 @@ _BINS, _POINTS, _HEIGHT = 60, 250, 270
 def density(confounders: Mapping[str, Confounder]) -> Figure:
     """f(u) for each named confounder, against the unit noise that gives an SD its meaning."""
     u = np.linspace(-5, 5, 201)
-    noise = fig.line(u[::4], Normal(1).density(u[::4]), "Chance (SD 1)", fig.GREY, "dot")
+    noise = fig.line(u[::4], Normal(1).density(u[::4]), "Noise (SD 1), for scale", fig.GREY, "dot")
     traces = [noise]
     for (name, confounder), colour in zip(confounders.items(), fig.PALETTE, strict=False):
         height = np.where(np.abs(u) < 0.01, 20.0, 0.0)

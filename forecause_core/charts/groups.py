@@ -50,7 +50,7 @@ def ridgelines(names: Sequence[str], draws: Sequence[Floats], measure: str) -> F
     x_axis = scale.axis(scale.span(np.quantile(draws, [0.001, 0.999])))
     y_axis = _named_axis(names, [len(names) - 0.9, -1])
     layout: dict[str, Any] = {"shapes": [fig.rule("x", scale.null)], "showlegend": False}
-    return fig.figure(traces, x_axis, y_axis, 110 + 52 * len(names), **layout)
+    return fig.figure(traces, x_axis, y_axis, 110 + 62 * len(names), **layout)
 
 
 def tree(found: Subgroups) -> Figure:
@@ -64,7 +64,7 @@ def tree(found: Subgroups) -> Figure:
             links.extend([(depth, y), (depth, child), (depth + 1, child), (np.nan, np.nan)])
         effect = node.group.effect
         lines = [
-            f"<b>{_wrapped(node.rule, 24)}</b>",
+            f"<b>{_wrapped(node.rule, 28)}</b>",
             f"{words.figure(effect, found.measure)}, {len(node.group.rows):,} rows",
         ]
         boxes.append(
@@ -92,7 +92,7 @@ def tree(found: Subgroups) -> Figure:
         30 + 78 * leaves,
         annotations=boxes,
         margin={"l": 0, "r": 0, "t": 10, "b": 10},
-        meta={"minWidth": 165 * (deepest + 1)},
+        meta={"minWidth": 190 * (deepest + 1)},
     )
 
 

@@ -25,36 +25,42 @@ class Linear:
         groups: list[tuple[int, float]],
         random: np.random.Generator,
     ) -> None:
-        self.matrix, self._random = np.asfortranarray(matrix), random
+        # Single precision halves the memory that each update reads twice over.
+        self.matrix, self._random = np.asfortranarray(matrix, np.float32), random
         self._free = np.square(free)
         self._shrunk = [_Horseshoe(size, scale, random) for size, scale in groups if size]
         self._used: Flags | float = 1.0
-        self._gram = self.matrix.T @ self.matrix
+        self._gram = _gram(self.matrix)
         self.coefficients = np.zeros(matrix.shape[1])
         self.fitted = np.zeros(len(matrix))
 
     def use_rows(self, used: Flags) -> None:
         """Learn only from these rows. The cost is in proportion to the rows that change."""
         change = used - np.asarray(self._used, float)
-        rows = self.matrix[change != 0]
-        self._gram += (rows.T * change[change != 0]) @ rows
+        self._gram += _gram(self.matrix[change > 0]) - _gram(self.matrix[change < 0])
         self._used = used
 
     def update(self, residual: Floats) -> None:
         """Redraw the coefficients. ``residual`` is net of the whole model, and is kept so."""
         variances = np.concatenate([self._free, *(group.variances for group in self._shrunk)])
         factor = cholesky(self._gram + np.diag(1 / variances), lower=True, check_finite=False)
-        score = self.matrix.T @ ((residual + self.fitted) * self._used)
+        score = self.matrix.T @ (residual * self._used).astype(np.float32)
+        score = score + self._gram @ self.coefficients
         noise = self._random.standard_normal(len(score))
         self.coefficients = cho_solve((factor, True), score, check_finite=False)
         self.coefficients += solve_triangular(factor.T, noise, check_finite=False)
-        fitted = self.matrix @ self.coefficients
+        fitted = (self.matrix @ self.coefficients.astype(np.float32)).astype(float)
         residual -= fitted - self.fitted
         self.fitted = fitted
         start = len(self._free)
         for group in self._shrunk:
             group.update(self.coefficients[start : start + len(group.variances)])
             start += len(group.variances)
+
+
+def _gram(matrix: Floats) -> Floats:
+    double = matrix.astype(float)
+    return double.T @ double
 
 
 class _Horseshoe:

@@ -15,13 +15,12 @@ from forecause_core.fitting.probit import Probit
 # Prior SDs on the probit scale. docs/method.md gives the reasons.
 INTERCEPT_SD = 2.0
 EFFECT_SD = 1.5
-PROPENSITY_SDS = [1.0, 0.2]
-SLOPE_SCALE = 0.1
-FOREST_SD = 0.35
-EFFECT_SLOPE_SCALE = 0.01
+PROPENSITY_SDS = [0.5, 0.1]
+SLOPE_SCALE = 0.05
+FOREST_SD = 0.2
+EFFECT_SLOPE_SCALE = 0.001
 EFFECT_FOREST_SD = 0.15
 SHARE_FOREST_SD = 0.15
-INNER = 1
 SCORE_SD = 0.7
 
 _WARM_UP = 30
@@ -39,8 +38,7 @@ class Model(ABC):
 
     def sweep(self) -> None:
         # The latent normals are what holds an average back, and a pass without trees is cheap.
-        for _ in range(INNER):
-            self.update(trees=False)
+        self.update(trees=False)
         self.update(trees=True)
 
     def warm_up(self) -> None:

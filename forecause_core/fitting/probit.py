@@ -38,6 +38,10 @@ class Probit:
 
 def latent_noise(index: Floats, events: Flags, random: np.random.Generator) -> Floats:
     """Standard normal noise, given that index + noise is positive exactly where ``events`` is."""
-    sign = 2.0 * events - 1
-    mass = ndtr(np.maximum(sign * index, -30)) * (1 - random.random(len(index)))
-    return -sign * np.minimum(ndtri(mass), 8.5)
+    # A plain draw usually lands on the right side, and costs a fraction of inverting the CDF.
+    noise = random.standard_normal(len(index))
+    missed = np.flatnonzero((noise > -index) != events)
+    sign = 2.0 * events[missed] - 1
+    mass = ndtr(np.maximum(sign * index[missed], -30)) * (1 - random.random(len(missed)))
+    noise[missed] = -sign * np.minimum(ndtri(mass), 8.5)
+    return noise

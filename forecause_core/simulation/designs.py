@@ -48,7 +48,7 @@ def _nonlinear(x: Floats) -> Indices3:
 def _rare(x: Floats) -> Indices3:
     """The shape of the paper's data: about 7% treated and 2.5% with the event."""
     distress = 0.7 * x[4] + 0.6 * x[0] * np.sin(2 * x[3]) + 0.3 * x[5]
-    return -2.05 + distress + 0.6 * x[1], -2.72 + distress, 0.6 + 0.4 * np.abs(x[2])
+    return -1.92 + distress + 0.6 * x[1], -2.68 + distress, 0.6 + 0.4 * np.abs(x[2])
 
 
 def bivariate_probit(gamma: float = 1.0, rho: float = 0.25) -> Design:

@@ -13,8 +13,8 @@ from pages.ui import choices, live
 
 _SHOWN, _RIDGES = 500, 12
 _COLUMNS = {
-    "risk_treated": "Risk if treated (%)",
-    "risk_control": "Risk if untreated (%)",
+    "risk_treated": "If treated (%)",
+    "risk_control": "If not (%)",
     "risk_difference": "Difference (points)",
     "risk_ratio": "Ratio",
 }
@@ -40,7 +40,7 @@ def show(effects: Effects, measure: str) -> None:
 
     frame = effects.row_frame(rows)
     table = pd.DataFrame({"Row": labels.iloc[rows].to_numpy()})
-    table["Treated"] = fit.require_study().treated[rows]
+    table["Arm"] = np.where(fit.require_study().treated[rows], "treated", "control")
     config = {}
     for name, title in _COLUMNS.items():
         for ending, heading in [("", title), ("_lower", "2.5%"), ("_upper", "97.5%")]:

@@ -12,21 +12,21 @@ from pages.ui import choices, text
 
 HERE = Path(__file__).parent
 PAGES = {
-    "data": ("Data", "table"),
-    "explore": ("Explore", "tune"),
-    "robustness": ("Robustness", "shield"),
-    "who_is_affected": ("Who is affected", "groups"),
-    "other_methods": ("Other methods", "compare_arrows"),
-    "diagnostics": ("Diagnostics", "stethoscope"),
+    "data": "Data",
+    "explore": "Explore",
+    "robustness": "Robustness",
+    "who_is_affected": "Who is affected",
+    "other_methods": "Other methods",
+    "diagnostics": "Diagnostics",
+    "simulation_lab": "Simulation lab",
 }
 _STYLE = f"<style>{(HERE / 'style.css').read_text(encoding='utf-8')}</style>"
 _running = threading.local()
 
 
 def run() -> None:
-    st.set_page_config(page_icon=":material/tune:", layout="wide", initial_sidebar_state="auto")
     current = _navigation()
-    st.set_page_config(page_title=f"{current.title} · forecause")
+    st.set_page_config(f"{current.title} · forecause", "📉", layout="wide")
     st.html(_STYLE)
     _running.shell = True
     try:
@@ -77,9 +77,10 @@ def path(name: str) -> str:
 
 
 def _navigation() -> st.Page:
+    # No icons: the browser would fetch a page's icon from a font host, to show in its tab.
     pages = [
-        st.Page(HERE.parent / f"{name}.py", title=title, icon=f":material/{icon}:", default=not i)
-        for i, (name, (title, icon)) in enumerate(PAGES.items())
+        st.Page(HERE.parent / f"{name}.py", title=title, default=not i)
+        for i, (name, title) in enumerate(PAGES.items())
         if (HERE.parent / f"{name}.py").exists()
     ]
     return st.navigation(pages, position="top")
