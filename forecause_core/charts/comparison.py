@@ -11,8 +11,9 @@ from forecause_core.data.study import Study
 from forecause_core.methods.bcf import ForestEffects
 from forecause_core.methods.comparison import OURS
 from forecause_core.methods.finding import Finding
+from forecause_core.sensitivity.effects import Effects
 
-_MOST_POINTS = 600
+_MOST_POINTS = 400
 
 
 def unit(study: Study) -> float:
@@ -58,17 +59,18 @@ def forest_plot(findings: Sequence[Finding], study: Study) -> fg.Figure:
                 "hovertemplate": hover,
             }
         )
-    rows = fg.axis(type="category", autorange="reversed")
+    rows = fg.axis(type="category", autorange="reversed", ticklabelstandoff=12)
     height, zero = 110 + 44 * len(traces), [fg.rule("x", 0)]
     return fg.figure(traces, effect_axis(study), rows, height, shapes=zero, showlegend=False)
 
 
-def rows_against_ours(theirs: Floats, ours: Floats, title: str, study: Study) -> fg.Figure:
+def rows_against_ours(theirs: Floats, ours: Effects, title: str) -> fg.Figure:
     """Each row's effect by another method against forecause's. Large studies show a subset."""
-    shown = np.random.default_rng(0).permutation(len(ours))[:_MOST_POINTS]
-    x, y = unit(study) * np.asarray(ours)[shown], unit(study) * theirs[shown]
+    study, shown = ours.fit.require_study(), ours.fit.sample_rows(_MOST_POINTS)
+    treated, control = ours.row_draws(shown).mean(axis=2)
+    x, y = unit(study) * (treated - control), unit(study) * theirs[shown]
     ends = [min(x.min(), y.min()), max(x.max(), y.max())]
-    name = "Rows" if len(shown) == len(ours) else f"{len(shown)} random rows"
+    name = "Rows" if len(shown) == study.rows else f"{len(shown)} random rows"
     traces = [
         points(x, y, name, color=fg.faded(fg.BLUE, 0.55), size=5),
         fg.line(ends, ends, "Agreement", fg.GREY, "dot"),
@@ -79,7 +81,7 @@ def rows_against_ours(theirs: Floats, ours: Floats, title: str, study: Study) ->
 def ranked_rows(effects: ForestEffects, study: Study) -> fg.Figure:
     """Each row's effect and interval, from the lowest effect to the highest."""
     order = np.argsort(effects.rows)
-    places = np.linspace(0, 100, min(len(order), _MOST_POINTS // 3))
+    places = np.linspace(0, 100, min(len(order), _MOST_POINTS // 2))
     shown = order[np.round(places / 100 * (len(order) - 1)).astype(int)]
     mean, lower, upper = (
         unit(study) * part[shown] for part in (effects.rows, effects.lower, effects.upper)

@@ -6,8 +6,6 @@ from forecause_core.charts import figure as fg
 from forecause_core.charts.comparison import points
 from forecause_core.methods.robustness_value import Robustness
 
-_LABELLED = 3
-
 
 def bounds(result: Robustness, times: float) -> fg.Figure:
     """Confounders above the line would erase the estimate. Each point is ``times`` a covariate."""
@@ -27,7 +25,7 @@ def bounds(result: Robustness, times: float) -> fg.Figure:
         points(x, y, f"{times:g} × a covariate", color=fg.BLUE, size=8)
         | {
             "mode": "markers+text",
-            "text": labels[:_LABELLED] + [""] * len(labels[_LABELLED:]),
+            "text": labels[:1] + [""] * len(labels[1:]),  # More would overlap near the origin.
             "hovertext": labels,
             "textposition": "top right",
             "cliponaxis": False,

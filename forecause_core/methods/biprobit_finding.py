@@ -1,10 +1,12 @@
 """The bivariate probit's entry in the comparison: which rho it reports, and with what cautions."""
 
+from dataclasses import dataclass
+
 import pandas as pd
 
 from forecause_core.data.design import design
 from forecause_core.errors import ForecauseError
-from forecause_core.methods.biprobit import GRID, Profile, biprobit
+from forecause_core.methods.biprobit import GRID, Biprobit, Profile, biprobit
 from forecause_core.methods.finding import Finding, Method, NotApplicable, Threshold
 from forecause_core.methods.sample import Sample
 
@@ -18,6 +20,14 @@ METHOD = Method(
 )
 _WEAK_INSTRUMENT = 10
 _MOST_LEVELS = 100
+
+
+@dataclass(frozen=True)
+class Reported:
+    """The fit whose effect is reported, and the profile that it lies on."""
+
+    fitted: Biprobit
+    profile: Profile
 
 
 def assess(profile: Profile, rho: float | None = None) -> Finding:
@@ -56,7 +66,15 @@ def assess(profile: Profile, rho: float | None = None) -> Finding:
         else "The correlation between the unmeasured causes of treatment and of outcome at which "
         "the effect is zero.",
     )
-    return Finding(METHOD, fitted.effect, variant, (tipping,), tuple(notes), profile)
+    return Finding(
+        METHOD,
+        fitted.effect,
+        variant,
+        (tipping,),
+        tuple(notes),
+        Reported(fitted, profile),
+        confounded=fitted.rho.estimate != 0,
+    )
 
 
 def instrumented(sample: Sample, instrument: pd.Series) -> Profile:

@@ -64,7 +64,8 @@ def _biprobit(given: _Inputs) -> Finding:
 
 
 def _implied_rho(profile: Profile, chosen: Options) -> float:
-    against = "same" if profile.at(0).effect.estimate >= 0 else "opposite"
+    unconfounded = profile.effects[len(profile.effects) // 2]
+    against = "same" if unconfounded.estimate >= 0 else "opposite"
     return SIGNS[chosen.direction or against] * min(rho_from_sd(chosen.confounder.sd), LARGEST_RHO)
 
 
@@ -94,7 +95,15 @@ def _ours(given: _Inputs) -> Finding:
     notes: tuple[str, ...] = ()
     if fit.monotone:
         notes = (f"Only this fit declares a direction for the effect ({fit.monotone}).",)
-    return Finding(OURS, effects.risk_difference, variant, thresholds, notes, effects)
+    return Finding(
+        OURS,
+        effects.risk_difference,
+        variant,
+        thresholds,
+        notes,
+        effects,
+        confounded=confounder.sd > 0,
+    )
 
 
 def _ours_continuous(given: _Inputs) -> Finding:

@@ -46,6 +46,7 @@ class Finding:
     variant : which form of the method gave ``effect``
     notes : cautions that belong beside the numbers
     detail : the method's own result, for its charts
+    confounded : whether ``effect`` allows for some hidden confounding
     reason : why there are no numbers, unless ``status`` is "done"
     """
 
@@ -55,6 +56,7 @@ class Finding:
     thresholds: tuple[Threshold, ...] = ()
     notes: tuple[str, ...] = ()
     detail: Any = field(default=None, repr=False, compare=False)
+    confounded: bool = False
     status: Literal["done", "not applicable", "failed"] = "done"
     reason: str = ""
 

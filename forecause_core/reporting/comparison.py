@@ -6,17 +6,17 @@ from typing import Any
 
 import pandas as pd
 
-from forecause_core.charts.comparison import unit
 from forecause_core.data.study import Study
 from forecause_core.estimate import Estimate
 from forecause_core.methods.altonji import Altonji
-from forecause_core.methods.biprobit import Biprobit, Profile
+from forecause_core.methods.biprobit_finding import Reported
 from forecause_core.methods.comparison import OURS
 from forecause_core.methods.double_lasso import DoubleSelection
 from forecause_core.methods.finding import Finding
 from forecause_core.methods.oster import Oster
-from forecause_core.methods.robustness_value import Robustness
+from forecause_core.reporting import words
 
+_RISK = "risk_difference"
 _EFFECTS = ("crude", "regression", "double_lasso", "bcf", "biprobit", "forecause")
 _ORDER = (*_EFFECTS, "altonji", "oster", "robustness_value", "evalue")
 
@@ -29,49 +29,62 @@ def ordered(findings: Iterable[Finding]) -> list[Finding]:
 def number(value: float) -> str:
     """Three significant digits, without an exponent unless it is tiny."""
     if not math.isfinite(value) or abs(value) < 1e-5:
-        return f"{value:z.2g}"
-    return f"{value:,.{max(0, 2 - math.floor(math.log10(abs(value))))}f}"
+        return f"{value:z.2g}".replace("-", "−")
+    return f"{value:,.{_decimals(value, 3)}f}".replace("-", "−")
 
 
 def amount(value: float, study: Study) -> str:
-    return number(unit(study) * value) + ("" if study.continuous else " points")
+    """An effect that has no interval."""
+    if study.continuous:
+        return number(value)
+    decimals = min(max(1, _decimals(100 * value or 1, 2)), 4)
+    return words.amount(value, _RISK, decimals) + words.unit(_RISK)
+
+
+def figure(estimate: Estimate, study: Study) -> str:
+    return number(estimate.estimate) if study.continuous else words.figure(estimate, _RISK)
 
 
 def interval(estimate: Estimate, study: Study | None = None) -> str:
-    scale = unit(study) if study else 1
-    return f"{number(scale * estimate.lower)} to {number(scale * estimate.upper)}"
+    """Of an effect in this ``study``, or of any other quantity."""
+    if study and not study.continuous:
+        return words.interval(estimate, _RISK)
+    return f"{number(estimate.lower)} to {number(estimate.upper)}"
 
 
 def effect(estimate: Estimate, study: Study) -> str:
-    return f"{amount(estimate.estimate, study)} (95% interval {interval(estimate, study)})"
+    return f"{figure(estimate, study)} (95% interval {interval(estimate, study)})"
 
 
 def subject(study: Study) -> str:
-    treatment, outcome = study.treatment, study.outcome
-    target = outcome.column
-    if not study.continuous:
-        target = f"the chance of {outcome.column} = {outcome.active}"
-    return f"the effect of {treatment.column} = {treatment.active} on {target}"
+    target = ("" if study.continuous else "the chance of ") + words.named(study.outcome)
+    return f"the effect of {words.named(study.treatment)} on {target}"
 
 
-def headline(findings: Iterable[Finding], study: Study) -> str:
+def _decimals(value: float, digits: int) -> int:
+    return max(0, digits - 1 - math.floor(math.log10(abs(value))))
+
+
+def headline(findings: Sequence[Finding], study: Study) -> str:
     """The range of the adjusted estimates, and how many of their intervals exclude zero."""
     effects = [each.effect for each in findings if each.effect and each.method.key != "crude"]
     if not effects:
         return f"No method has an adjusted estimate of {subject(study)}."
     if len(effects) == 1:
         return f"One method puts {subject(study)} at {effect(effects[0], study)}."
-    values = [each.estimate for each in effects]
+    lowest, *_, highest = sorted(effects, key=lambda each: each.estimate)
     above, below = sum(e.lower > 0 for e in effects), sum(e.upper < 0 for e in effects)
     if above and below:
-        verdict = f"They disagree: {above} clearly above zero and {below} clearly below."
+        verdict = f"They disagree, with {above} clearly above zero and {below} clearly below."
     elif above + below == len(effects):
         verdict = "Every interval excludes zero."
     elif above + below:
         verdict = f"The interval excludes zero for {above + below} of them."
     else:
         verdict = "Every interval includes zero."
-    span = f"{number(unit(study) * min(values))} and {amount(max(values), study)}"
+    if 0 < len(allowing := [each for each in findings if each.confounded]) < len(effects):
+        verdict += f" Hidden confounding is allowed for in only {len(allowing)}."
+    span = f"{figure(lowest, study)} and {figure(highest, study)}"
     return f"{len(effects)} adjusted estimates put {subject(study)} between {span}. {verdict}"
 
 
@@ -80,7 +93,7 @@ def effects_table(findings: Iterable[Finding], study: Study) -> pd.DataFrame:
     rows = [
         [
             each.method.title + (f" ({each.variant})" if each.variant else ""),
-            amount(each.effect.estimate, study) if each.effect else each.status,
+            figure(each.effect, study) if each.effect else each.status,
             interval(each.effect, study) if each.effect else "",
             each.reason or each.method.assumes,
         ]
@@ -106,119 +119,6 @@ def notes(findings: Iterable[Finding]) -> list[str]:
     return [f"{each.method.title}: {note}" for each in ordered(findings) for note in each.notes]
 
 
-def biprobit_sentence(fitted: Biprobit, study: Study) -> str:
-    return (
-        f"With rho = {fitted.rho.estimate:z.2f}, {subject(study)} is {effect(fitted.effect, study)}"
-        f". The treatment's probit coefficient is {number(fitted.coefficient.estimate)} "
-        f"(standard error {number(fitted.coefficient_error)})."
-    )
-
-
-def likelihood_sentence(profile: Profile) -> str:
-    low, high = profile.plausible
-    ends = [
-        f"{rho:z.2f}" + (" or beyond" if rho == edge else "")
-        for rho, edge in [(low, profile.rhos[0]), (high, profile.rhos[-1])]
-    ]
-    accepts = f"The likelihood accepts values of rho from {ends[0]} to {ends[1]}."
-    if not profile.model.instruments:
-        return (
-            f"{accepts} With no instrument, any peak comes from the assumed normal shape alone, "
-            "and is not evidence about confounding."
-        )
-    if profile.free is None:
-        return f"{accepts} It has no peak between -1 and 1."
-    rho = profile.free.rho
-    return f"{accepts} It peaks at {number(rho.estimate)} (95% interval {interval(rho)})."
-
-
-def altonji_sentences(result: Altonji, study: Study) -> list[str]:
-    implied = result.implied
-    scale = "coefficient" if study.continuous else "probit coefficient"
-    ratio = (
-        f"Selection on unobservables would have to be {number(abs(implied.ratio))} times as strong "
-        f"as selection on the covariates{', and opposite to it,' if implied.ratio < 0 else ''} to "
-        f"produce all of {subject(study)}."
-    )
-    parts = (
-        f"The {scale} is {number(implied.coefficient)}, and equal selection implies a bias of "
-        f"{number(implied.bias)}."
-    )
-    if result.equal is None:
-        return [ratio, parts, f"There is no equal-selection estimate here. {result.unsolved}"]
-    equal = (
-        f"Under equal selection rho is {number(result.equal.rho.estimate)} and the effect is "
-        f"{effect(result.equal.effect, study)}. This and the bivariate probit at rho = 0 bracket "
-        "the effect; with few or weak covariates the bracket is very wide."
-    )
-    return [ratio, parts, equal]
-
-
-def oster_sentences(result: Oster, delta: float, rmax: float | None, study: Study) -> list[str]:
-    moments = result.moments
-    adjusted, bounds = moments.adjusted(delta, rmax), result.bounds(delta, rmax)
-    chosen = f"With delta = {delta:zg} and Rmax = {number(rmax or moments.default_rmax)}"
-    breakdown = (
-        f"An effect of zero needs delta = {number(moments.delta_for(0, rmax))}. The sign can "
-        f"change once the size of delta reaches {number(moments.sign_change(rmax) or 0)}."
-    )
-    if not adjusted.roots:
-        return [f"{chosen}, the equation has no real solution.", breakdown]
-    lead = f"{chosen}, {subject(study)} is {amount(adjusted.effect, study)}."
-    if adjusted.flagged and delta > 0:
-        lead += " No root carries on in the direction that the covariates moved it, so doubt it."
-    ends = [amount(value, study) for value in (moments.long, adjusted.effect)]
-    if bounds:
-        ends = [effect(end, study) for end in (bounds.controlled, bounds.adjusted)]
-    source = f"{len(result.resamples)} bootstrap resamples" if bounds else "no usable resamples"
-    roots = ", ".join(number(unit(study) * root) for root in adjusted.roots)
-    return [
-        lead,
-        f"The bounding set runs from {ends[0]} to {ends[1]}, from {source}.",
-        breakdown,
-        f"Real roots: {roots}. Oster's approximation gives {amount(adjusted.approximate, study)}. "
-        f"The covariates take R-squared from {number(moments.short_r2)} to "
-        f"{number(moments.long_r2)}.",
-    ]
-
-
-def robustness_sentence(result: Robustness, study: Study) -> str:
-    return (
-        f"A confounder that explained {number(100 * result.value())}% of the residual variance of "
-        f"both {study.treatment.column} and {study.outcome.column} would bring the linear "
-        f"estimate of {amount(result.coefficient, study)} to zero. At "
-        f"{number(100 * result.value(level=0.05))}% its interval would reach zero."
-    )
-
-
-def bounds_table(result: Robustness, times: float, study: Study) -> pd.DataFrame:
-    """The worst that a confounder ``times`` as strong as each covariate could leave."""
-    rows = []
-    for benchmark in result.benchmarks:
-        cells = ["", "", "none can be that strong", ""]
-        if bound := result.bound(benchmark, times):
-            cells = [
-                f"{bound.treatment:.2%}",
-                f"{bound.outcome:.2%}" + (" (capped)" if bound.capped else ""),
-                amount(bound.adjusted.estimate, study),
-                interval(bound.adjusted, study),
-            ]
-        rows.append([benchmark.covariate, *cells])
-    shares = ["R-squared with treatment", "R-squared with outcome"]
-    return pd.DataFrame(rows, columns=["Covariate", *shares, "Effect left", "95% interval"])
-
-
-def selection_table(result: DoubleSelection) -> pd.DataFrame:
-    """Each control in the final regression, and why it is there."""
-    reasons = {
-        "Predicts the outcome": result.for_outcome,
-        "Predicts the treatment": result.for_treatment,
-        "Always kept": result.forced,
-    }
-    flags = {why: [name in kept for name in result.controls] for why, kept in reasons.items()}
-    return pd.DataFrame({"Control": result.controls, **flags})
-
-
 def to_dict(findings: Sequence[Finding], study: Study) -> dict[str, Any]:
     """For JSON. Effects are risk differences, not percentage points."""
     return {
@@ -234,6 +134,11 @@ def to_dict(findings: Sequence[Finding], study: Study) -> dict[str, Any]:
 def _details(detail: object) -> dict[str, Any]:
     if isinstance(detail, DoubleSelection):
         return {"for_outcome": detail.for_outcome, "for_treatment": detail.for_treatment}
+    if isinstance(detail, Reported):
+        return {
+            "rho": detail.fitted.rho.to_dict(),
+            "coefficient": detail.fitted.coefficient.to_dict(),
+        }
     if isinstance(detail, Altonji):
         equal = detail.equal
         return {"equal_selection": equal and {"rho": equal.rho.estimate, **equal.effect.to_dict()}}

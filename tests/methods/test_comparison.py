@@ -24,6 +24,7 @@ from forecause_core.methods.finding import Finding
 from forecause_core.methods.options import Options
 from forecause_core.reporting import comparison as words
 from forecause_core.runs.comparing import compare
+from forecause_core.sensitivity.effects import solve
 
 
 def by_key(results):
@@ -37,7 +38,7 @@ def as_frame(study):
 
 def test_our_estimate_matches_the_bivariate_probit_when_that_is_the_truth(simulate):
     study = simulate(rows=1500, alpha=0.6, rho=0.2)
-    probit = by_key(compare(study, methods=["biprobit"], rho=0.2))["biprobit"].detail.at(0.2)
+    probit = by_key(compare(study, methods=["biprobit"], rho=0.2))["biprobit"].detail.fitted
     h, k = probit.treatment_index, probit.outcome_index
     treated = np.exp(log_orthant(h, k + probit.coefficient.estimate, 0.2)) / ndtr(h)
     control = np.exp(log_orthant(-h, k, -0.2)) / ndtr(-h)
@@ -60,6 +61,9 @@ def test_rho_follows_the_confounder_and_works_against_the_estimate(simulate):
     for direction, rho in [(None, "-0.50"), ("same", "0.50")]:
         (found,) = compare(study, confounder=Normal(1), direction=direction, methods="biprobit")
         assert found.variant == f"rho fixed at {rho}"
+    for sd, said in [(0, False), (1, True)]:
+        results = list(compare(study, confounder=Normal(sd), methods=["regression", "biprobit"]))
+        assert words.headline(results, study).endswith("allowed for in only 1.") == said
 
 
 def test_slow_methods_wait_their_turn_and_a_failure_stops_nothing(simulate):
@@ -130,10 +134,10 @@ def test_asking_again_reuses_what_an_option_does_not_touch(simulate):
     first = by_key(compare(study, methods=QUICK, instrument="lottery"))
     second = by_key(compare(study, methods=QUICK, instrument="Lottery", penalty="bic"))
     assert second["oster"] is first["oster"]
-    assert second["biprobit"].detail is first["biprobit"].detail
+    assert second["biprobit"].detail.profile is first["biprobit"].detail.profile
     assert second["double_lasso"].variant == "BIC"
     (third,) = compare(study, methods="biprobit", instrument="size")
-    assert third.detail is not first["biprobit"].detail
+    assert third.detail.profile is not first["biprobit"].detail.profile
 
 
 @pytest.mark.parametrize(
@@ -161,7 +165,10 @@ def test_a_bad_request_is_refused_before_anything_runs(simulate, request_):
         ([(1, 0.5, 2), (2, 1, 3)], "between 1.00 and 2.00. Every interval excludes zero."),
         ([(1, -1, 2), (2, 1, 3)], "The interval excludes zero for 1 of them."),
         ([(1, -1, 2), (0, -1, 3)], "Every interval includes zero."),
-        ([(-2, -3, -1), (2, 1, 3)], "They disagree: 1 clearly above zero and 1 clearly below."),
+        (
+            [(-2, -3, -1), (2, 1, 3)],
+            "They disagree, with 1 clearly above zero and 1 clearly below.",
+        ),
         ([(1234.5, 1, 3e3)], "on loss at 1,234 (95% interval 1.00 to 3,000)."),
     ],
 )
@@ -176,8 +183,12 @@ def test_charts_are_valid_in_points_and_keep_names_as_text(simulate):
     named = study.covariates.rename(columns={"age": "<b>age"})
     study = replace(study, covariates=named, outcome=Role("<b>y", "<b>1", "0"))
     found = by_key(compare(study, methods=QUICK))
-    profile, moments = found["biprobit"].detail, found["oster"].detail.moments
+    profile, moments = found["biprobit"].detail.profile, found["oster"].detail.moments
     fitted, rows = profile.at(0.3), profile.at(0).row_effects
+    halves = np.full(600, 0.5)
+    ours = solve(
+        replace(Fit.from_probabilities(halves, halves + rows, halves), study=study), Normal(0)
+    )
     charts = [
         comparison.forest_plot(words.ordered(found.values()), study),
         biprobit.latent_scores(fitted, study),
@@ -185,13 +196,15 @@ def test_charts_are_valid_in_points_and_keep_names_as_text(simulate):
         oster.solutions(moments, 1, 0.9, study),
         biprobit.effect_over_rho(profile, fitted, study),
         biprobit.profile_likelihood(profile, fitted),
-        comparison.rows_against_ours(fitted.row_effects, rows, "Probit", study),
+        comparison.rows_against_ours(fitted.row_effects, ours, "Probit"),
         comparison.ranked_rows(ForestEffects(rows, rows, rows - 1, rows + 1), study),
         robustness_value.bounds(found["robustness_value"].detail, 2),
     ]
     for chart in charts:
         go.Figure(chart)
         assert "<b>" not in json.dumps(chart, allow_nan=False)
+    scatter = comparison.rows_against_ours(rows, ours, "Probit")["data"][0]
+    assert scatter["x"] == pytest.approx(scatter["y"], abs=1e-2)  # The solver's 1e-4, in points.
     forest, latent, stability = (chart["data"] for chart in charts[:3])
     drawn = forest[0]["x"][0], latent[0]["y"][-1], stability[1]["y"][-1]
     expected = [100 * found["crude"].effect.estimate, -fitted.coefficient.estimate]
@@ -215,7 +228,7 @@ def test_the_command_prints_one_object_or_a_table(simulate, tmp_path, capsys):
     assert result["methods"]["biprobit"]["effect"] == pytest.approx(expected)
     assert "Oster: done" in printed.err
     command.run(parser.parse_args(line))
-    assert f"{100 * direct['regression'].effect.estimate:.1f} points" in capsys.readouterr().out
+    assert f"{100 * direct['regression'].effect.estimate:+.1f} points" in capsys.readouterr().out
 
 
 def test_the_web_process_never_imports_stochtree():

@@ -1,0 +1,48 @@
+"""What would the methods my field knows say?"""
+
+from contextlib import suppress
+
+import streamlit as st
+
+from forecause_core.charts.comparison import forest_plot
+from forecause_core.methods.options import Options
+from forecause_core.reporting import comparison as words
+from forecause_core.reporting import findings
+from pages.ui import controls, headline, live, method_details, method_runs, shell, state, text
+from pages.ui.method_tables import table
+
+shell.require()
+
+
+@shell.page
+def other_methods() -> None:
+    analysis = state.require_analysis()
+    study, fit, options = analysis.study, None, Options(seed=analysis.settings.seed)
+    # The other methods need not wait for our own fit.
+    with st.container(), suppress(shell.Unavailable):
+        if not study.continuous:
+            chosen = controls.sidebar(state.require_fit(), ["risk_difference"], populations=False)
+            fit, study, ours = chosen.fit, chosen.fit.require_study(), chosen.effects
+            options = Options(ours.confounder, ours.direction, seed=options.seed)
+
+    arriving, answer = st.empty(), st.container()
+    options, forest = method_runs.settings(study, options)
+    found = words.ordered(method_runs.run(study, options, fit, forest, arriving))
+    with answer:
+        with st.container(key="headline"):
+            text.say(words.headline(found, study), "lead")
+            if fit and (caution := findings.overlap_caution(fit, "all")):
+                text.say(caution, "warning")
+        live.chart(forest_plot(found, study), "forest", "Each method's effect and interval")
+        table(words.effects_table(found, study))
+
+    st.subheader("How much would it take?", anchor=False)
+    table(words.thresholds_table(found))
+    text.say("\n".join(words.notes(found)), "note")
+    st.subheader("One method in detail", anchor=False)
+    method_details.show({finding.method.key: finding for finding in found}, study, fit)
+    if fit:
+        headline.footer(fit)
+
+
+other_methods()

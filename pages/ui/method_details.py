@@ -1,0 +1,144 @@
+"""One of the other methods at a time, with its own sliders and charts."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from forecause_core.charts import biprobit, comparison, oster, robustness_value
+from forecause_core.confounders import Normal, sd_from_rho
+from forecause_core.data.study import Study
+from forecause_core.fitting.draws import Fit
+from forecause_core.methods.altonji import Altonji
+from forecause_core.methods.bcf import ForestEffects
+from forecause_core.methods.biprobit import GRID
+from forecause_core.methods.biprobit_finding import Reported
+from forecause_core.methods.comparison import METHODS
+from forecause_core.methods.double_lasso import DoubleSelection
+from forecause_core.methods.finding import Finding
+from forecause_core.methods.oster import Oster
+from forecause_core.methods.robustness_value import Robustness
+from forecause_core.reporting import method_details as words
+from forecause_core.sensitivity.effects import adjusted, solve
+from pages.ui import choices, live, shell, text
+
+
+def show(found: dict[str, Finding], study: Study, fit: Fit | None) -> None:
+    """A fragment of its own, so that its sliders redraw nothing above it."""
+
+    @shell.page
+    def detail() -> None:
+        titles = {key: METHODS[key].title for key in _PANELS}
+        first = "oster" if study.continuous else "biprobit"
+        key = choices.pick(
+            "Method",
+            "method",
+            titles,
+            first,
+            st.radio,
+            horizontal=True,
+            label_visibility="collapsed",
+        )
+        if key not in found:
+            text.say("Switch on the Bayesian causal forest above, and let it finish.", "info")
+        elif found[key].reason:
+            text.say(found[key].reason, "info")
+        else:
+            _PANELS[key](found[key].detail, study, fit)
+            text.say(f"Assumes: {METHODS[key].assumes}", "note")
+
+    detail()
+
+
+def _biprobit(reported: Reported, study: Study, fit: Fit | None) -> None:
+    profile, start = reported.profile, round(reported.fitted.rho.estimate, 2)
+    note = "Above 0, what is unmeasured pushes treatment and outcome the same way."
+    rho = live.slider(
+        "Error correlation (rho)", "rho", float(GRID[0]), float(GRID[-1]), start, note=note
+    )
+    fitted = profile.at(rho)
+    text.say(words.biprobit_sentence(fitted, study))
+    figures = {
+        "The effect at each rho": biprobit.effect_over_rho(profile, fitted, study),
+        "Do the data favour one rho?": biprobit.profile_likelihood(profile, fitted),
+        "Latent scores of a typical row": biprobit.latent_scores(fitted, study),
+    }
+    if fit:
+        ours = solve(fit, Normal(sd_from_rho(rho)), "same" if rho >= 0 else "opposite")
+        against = comparison.rows_against_ours(fitted.row_effects, ours, "Bivariate probit")
+        figures["Each row, against forecause at the same rho"] = against
+    live.grid(figures, "biprobit")
+    text.say(words.likelihood_sentence(profile))
+
+
+def _altonji(result: Altonji, study: Study, fit: Fit | None) -> None:
+    for sentence in words.altonji_sentences(result, study):
+        text.say(sentence)
+
+
+def _oster(result: Oster, study: Study, fit: Fit | None) -> None:
+    moments = result.moments
+    # Three significant digits, so that the slider can stop just above a small R-squared.
+    digits = max(3, 2 - math.floor(math.log10(max(moments.long_r2, 1e-6))))
+    step = 10.0**-digits
+    lowest = min(round(moments.long_r2 + step, digits), 1.0)
+    usual = max(round(moments.default_rmax, digits), lowest)
+    left, right = st.columns(2)
+    with left:
+        note = "At 1, unobservables are as related to the treatment as the covariates are."
+        delta = live.slider("Relative selection (delta)", "delta", -3, 3, 1, note=note)
+    with right:
+        note = f"Oster's rule, 1.3 times the regression's own, gives {usual:g}."
+        shown = live.slider("Highest R-squared (Rmax)", "rmax", lowest, 1, usual, step, note)
+    rmax = None if shown == usual else shown
+    lead, *more = words.oster_sentences(result, delta, rmax, study)
+    text.say(lead)
+    shared = moments, delta, rmax or moments.default_rmax, study
+    figures = {
+        "The coefficient against R-squared": oster.stability(*shared),
+        "The solutions at each delta": oster.solutions(*shared),
+    }
+    live.grid(figures, "oster")
+    text.say("\n".join(more))
+
+
+def _robustness(result: Robustness, study: Study, fit: Fit | None) -> None:
+    text.say(words.robustness_sentence(result, study))
+    if result.benchmarks:
+        times = live.slider("Times as strong as a covariate", "times", 0.1, 10, 1, 0.1)
+        label = "Covariates against the confounding that would erase the estimate"
+        live.chart(robustness_value.bounds(result, times), "robustness_value", label)
+        st.dataframe(words.bounds_table(result, times, study), hide_index=True)
+
+
+def _double_lasso(result: DoubleSelection, study: Study, fit: Fit | None) -> None:
+    text.say(words.selection_sentence(result, study))
+    if result.controls:
+        st.dataframe(words.selection_table(result), hide_index=True)
+
+
+def _forest(effects: ForestEffects, study: Study, fit: Fit | None) -> None:
+    text.say(words.forest_sentence(effects, study))
+    figures = {"Each row's effect": comparison.ranked_rows(effects, study)}
+    if fit:
+        against = comparison.rows_against_ours(effects.rows, adjusted(fit), "Causal forest")
+        figures["Each row, against forecause with no confounding"] = against
+    live.grid(figures, "bcf")
+    rows = effects.to_frame(study.covariates.index)
+    if study.label:
+        rows.insert(0, "name", study.others[study.label].to_numpy())
+    with st.expander("Every row's effect and 95% interval"):
+        if not study.continuous:
+            st.caption("As proportions: 0.05 is 5 points.")
+        st.dataframe(rows)
+
+
+_PANELS: dict[str, Callable[[Any, Study, Fit | None], None]] = {
+    "biprobit": _biprobit,
+    "altonji": _altonji,
+    "oster": _oster,
+    "robustness_value": _robustness,
+    "double_lasso": _double_lasso,
+    "bcf": _forest,
+}

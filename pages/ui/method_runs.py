@@ -1,0 +1,96 @@
+"""Choose the other methods' settings and run them, showing each as it finishes."""
+
+import time
+from dataclasses import replace
+from typing import cast
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from forecause_core.data.study import Study
+from forecause_core.errors import ForecauseError
+from forecause_core.fitting.draws import Fit
+from forecause_core.methods import bcf
+from forecause_core.methods.comparison import OURS, QUICK, findings
+from forecause_core.methods.finding import Finding
+from forecause_core.methods.lasso import PENALTIES
+from forecause_core.methods.options import Options, spare_columns
+from forecause_core.reporting import comparison as words
+from forecause_core.runs.comparing import forest_task
+from pages.ui import choices, progress, text
+from pages.ui.method_tables import table
+
+# Results that are all in sooner than this are simply drawn together.
+_NOTICEABLE_SECONDS = 0.4
+
+
+def settings(study: Study, options: Options) -> tuple[Options, bcf.ForestEffects | None]:
+    """Draw the controls. Gives the options, and the causal forest once it is wanted and ready."""
+    wanted = choices.toggle("Add the Bayesian causal forest (a separate, slower fit)", "bcf")
+    status = st.container()
+    columns = {"": "None"} | {name: name for name in spare_columns(study)}
+    with st.expander("Instrument, fixed effects and other settings"):
+        left, right = st.columns(2)
+        with left:
+            instrument = choices.pick(
+                "Instrument, for the bivariate probit",
+                "instrument",
+                columns,
+                disabled=study.continuous,
+                help="A column that moves the treatment, and the outcome only through it.",
+            )
+            group = choices.pick("Random effects, for the causal forest", "bcf_group", columns)
+            fixed = choices.several(
+                "Covariates always kept",
+                "fixed",
+                list(study.covariates.columns),
+                help="Such as fixed effects. The LASSO keeps them, and Oster partials them out.",
+            )
+        with right:
+            penalty = choices.pick("The LASSO's penalty", "penalty", PENALTIES)
+            expand = choices.toggle("Offer the LASSO squares and interactions", "expand")
+    options = replace(
+        options,
+        instrument=instrument or None,
+        group=group or None,
+        fixed=tuple(fixed),
+        penalty=penalty,
+        expand=expand,
+    )
+    with status:
+        return options, _forest(study, options) if wanted else None
+
+
+def _forest(study: Study, options: Options) -> bcf.ForestEffects | None:
+    chosen = bcf.ForestSettings(options.group, options.seed)
+    try:
+        bcf.check(study, chosen)
+    except ForecauseError as error:
+        text.say(f"{bcf.METHOD.title}: {error}", "warning")
+        return None
+    arrays = progress.result(forest_task(study, chosen), "causal forest")
+    return None if arrays is None else bcf.ForestEffects.from_arrays(arrays)
+
+
+def run(
+    study: Study,
+    options: Options,
+    fit: Fit | None,
+    forest: bcf.ForestEffects | None,
+    arriving: DeltaGenerator,
+) -> list[Finding]:
+    """Every method but those whose slow fit is not ready. ``arriving`` shows the ones so far."""
+    ready = {OURS.key: fit is not None or study.continuous, bcf.METHOD.key: forest is not None}
+    keys = [*QUICK, *filter(ready.get, ready)]
+    found, start = [], time.monotonic()
+    for finding in findings(
+        study, options, lambda: cast(Fit, fit), lambda _: cast(bcf.ForestEffects, forest), keys
+    ):
+        found.append(finding)
+        if time.monotonic() - start > _NOTICEABLE_SECONDS:
+            with arriving.container():
+                st.progress(len(found) / len(keys), f"{len(found)} of {len(keys)} methods done")
+                table(words.effects_table(found, study))
+                table(words.thresholds_table(found))
+    arriving.empty()
+    return found
