@@ -37,7 +37,7 @@ def main() -> None:
         details[finding.method.key] = finding.detail
     together = time.perf_counter() - start
 
-    sliders = {"rho": details["biprobit"].at, "delta": details["oster"].bounds}
+    sliders = {"rho": details["biprobit"].profile.at, "delta": details["oster"].bounds}
     for name, move in sliders.items():
         times = []
         for value in np.linspace(-0.87, 0.87, 20):

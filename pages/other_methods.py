@@ -8,6 +8,7 @@ from forecause_core.charts.comparison import forest_plot
 from forecause_core.methods.options import Options
 from forecause_core.reporting import comparison as words
 from forecause_core.reporting import findings
+from forecause_core.reporting.words import levels
 from pages.ui import controls, headline, live, method_details, method_runs, shell, state, text
 from pages.ui.method_tables import table
 
@@ -43,6 +44,8 @@ def other_methods() -> None:
     method_details.show({finding.method.key: finding for finding in found}, study, fit)
     if fit:
         headline.footer(fit)
+    else:
+        text.say(f"{levels(study)} {study.rows:,} rows used. {analysis.source}", "note")
 
 
 other_methods()

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from forecause_core.commands import study_options
+from forecause_core.commands.terminal import progress_printer
 
 if TYPE_CHECKING:
     from forecause_core.data.study import Study
@@ -49,6 +50,7 @@ def run(args: argparse.Namespace) -> None:
     findings = []
     for finding in compare(
         study,
+        progress=progress_printer(),
         confounder=Normal(args.sd),
         methods=QUICK if methods == ["quick"] else methods,
         **{name: getattr(args, name) for name in shared},
