@@ -10,6 +10,7 @@ from forecause_core.errors import ForecauseError
 COMMANDS = {
     "analyze": "fit a study, and report its effect and how much confounding would erase it",
     "compare": "run the field's other methods on a study",
+    "study": "replicate simulations with a known truth, and tabulate the errors",
 }
 
 

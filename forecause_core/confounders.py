@@ -102,18 +102,19 @@ class Sharkfin(Confounder):
         left = self.sd / math.sqrt(q + (1 - q) * r**2 - 2 / math.pi * ((1 - q) * r - q) ** 2)
         return left, left * r
 
-    def _mode(self) -> float:
+    def mode(self) -> float:
+        """Where the peak lies, with the mean at zero."""
         left, right = self._scales()
         return math.sqrt(2 / math.pi) * (self.q * left - (1 - self.q) * right)
 
     def rule(self) -> Rule:
         left, right = (_half_range(_bell, scale, 7.5, 2.5) for scale in self._scales())
         nodes, weights = _joined(left, right, self.q)
-        return nodes + self._mode(), weights
+        return nodes + self.mode(), weights
 
     def density(self, u: Floats) -> Floats:
         left, right = self._scales()
-        u = u - self._mode()
+        u = u - self.mode()
         return 2 * self.q / left * _bell(u / np.where(u < 0, left, right))
 
     def shape_name(self) -> str:

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from forecause_core.arrays import Floats
+from forecause_core.arrays import Flags, Floats
 from forecause_core.confounders import Confounder, Normal
+from forecause_core.data.limits import MAX_ROWS
+from forecause_core.data.study import Role, Study
 from forecause_core.errors import ForecauseError
 
 # The treatment index g, the untreated outcome index b0, and the effect b1 - b0.
@@ -28,11 +30,25 @@ class Design:
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
-    """``frame`` has ``treated``, ``event`` and the covariates; ``truth`` has each row's risks."""
+    """``truth`` has each row's true risks, in the columns of ``Effects.to_frame``."""
 
-    frame: pd.DataFrame
+    covariates: pd.DataFrame
+    treated: Flags
+    event: Flags
     truth: pd.DataFrame
     confounder: Confounder
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """What an analyst would see: the covariates, then ``treated`` and ``event``."""
+        seen = {"treated": self.treated.astype(int), "event": self.event.astype(int)}
+        clashes = {name: f"{name} (covariate)" for name in seen}
+        return self.covariates.rename(columns=clashes).assign(**seen)
+
+    def study(self) -> Study:
+        roles = Role("treated", "1", "0"), Role("event", "1", "0")
+        unused = self.covariates.iloc[:, :0]
+        return Study(*roles, self.treated, self.event.astype(float), self.covariates, unused)
 
 
 def _tutorial(x: Floats) -> Indices3:
@@ -48,7 +64,7 @@ def _nonlinear(x: Floats) -> Indices3:
 def _rare(x: Floats) -> Indices3:
     """The shape of the paper's data: about 7% treated and 2.5% with the event."""
     distress = 0.7 * x[4] + 0.6 * x[0] * np.sin(2 * x[3]) + 0.3 * x[5]
-    return -1.92 + distress + 0.6 * x[1], -2.68 + distress, 0.6 + 0.4 * np.abs(x[2])
+    return -1.89 + distress + 0.6 * x[1], -2.65 + distress, 0.6 + 0.4 * np.abs(x[2])
 
 
 def bivariate_probit(gamma: float = 1.0, rho: float = 0.25) -> Design:
@@ -76,18 +92,22 @@ def simulate(
     *,
     effect: str = "harmful",
     confounder: Confounder | None = None,
+    mean: float = 0.0,
     seed: int = 0,
 ) -> Simulation:
-    """Draw a study. Size and confounder default to the design's own."""
+    """Draw a study. Size and confounder default to the design's own. U has this ``mean``."""
     if isinstance(design, str):
         if design not in DESIGNS:
             raise ForecauseError(f"design must be one of {', '.join(DESIGNS)}, not {design!r}.")
         design = DESIGNS[design]
     if effect not in EFFECTS:
         raise ForecauseError(f"effect must be one of {', '.join(EFFECTS)}, not {effect!r}.")
+    if rows is not None and not 100 <= rows <= MAX_ROWS:
+        raise ForecauseError(f"rows must be from 100 to {MAX_ROWS:,}, not {rows}.")
     random = np.random.default_rng(seed)
     x = random.uniform(-1, 1, (design.columns, rows or design.rows))
     g, b0, shift = design.indices(x)
+    g, b0 = g + mean, b0 + mean
     covariates = pd.DataFrame({f"x{j + 1}": column for j, column in enumerate(x)})
     return plant(
         covariates, g, b0, b0 + EFFECTS[effect] * shift, confounder or design.confounder, random
@@ -111,9 +131,7 @@ def plant(
     u = random.choice(nodes, len(g), p=weights)
     treated = g + u + random.standard_normal(len(g)) > 0
     event = np.where(treated, b1, b0) + u + random.standard_normal(len(g)) > 0
-    risk_treated, risk_control = (
-        sum(w * ndtr(b + node) for node, w in zip(nodes, weights, strict=True)) for b in (b1, b0)
-    )
+    risk_treated, risk_control = risk(b1, confounder), risk(b0, confounder)
     truth = pd.DataFrame(
         {
             "risk_treated": risk_treated,
@@ -123,5 +141,9 @@ def plant(
         },
         index=covariates.index,
     )
-    frame = covariates.assign(treated=treated.astype(int), event=event.astype(int))
-    return Simulation(frame, truth, confounder)
+    return Simulation(covariates, treated, event, truth, confounder)
+
+
+def risk(index: Floats, confounder: Confounder) -> Floats:
+    """E[Φ(index + U)]."""
+    return np.asarray(sum(w * ndtr(index + u) for u, w in zip(*confounder.rule(), strict=True)))

@@ -24,14 +24,29 @@ def write_url() -> None:
         st.query_params.from_dict(stored())
 
 
+def scope(prefix: str) -> None:
+    """Give this page's controls values of their own, apart from other pages' of the same name."""
+    st.session_state.scope = prefix
+
+
+def scoped(name: str) -> str:
+    return st.session_state.get("scope", "") + name
+
+
+def get(name: str) -> str | None:
+    return stored().get(scoped(name))
+
+
 def put(name: str, value: Any) -> None:
-    stored()[name] = value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+    stored()[scoped(name)] = (
+        value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+    )
 
 
 def parsed(name: str, default: Any) -> Any:
     """A stored list, dict, number or flag, if it has the default's type."""
     try:
-        value = json.loads(stored().get(name, ""), parse_int=float)
+        value = json.loads(get(name) or "", parse_int=float)
     except (ValueError, RecursionError):
         return default
     return value if isinstance(value, type(default)) else default
@@ -52,7 +67,7 @@ def pick(
 ) -> str:
     """One of ``options``, which may map each to its label. The default is the first."""
     labels = options if isinstance(options, Mapping) else {option: option for option in options}
-    value = stored().get(name)
+    value = get(name)
     value = value if value in labels else default or next(iter(labels))
     return widget(label, list(labels), format_func=labels.get, **_bound(name, value), **more)
 
@@ -72,17 +87,20 @@ def toggle(label: str, name: str, default: bool = False, **more: Any) -> bool:
 
 
 def typed(label: str, name: str, **more: Any) -> str:
-    return st.text_input(label, **_bound(name, stored().get(name, "")), **more)
+    return st.text_input(label, **_bound(name, get(name) or ""), **more)
 
 
-def typed_number(label: str, name: str, low: float, high: float, **more: Any) -> float | None:
-    """A number that may be left blank."""
-    value = number(name, math.nan, low, high)
-    bound = _bound(name, None if math.isnan(value) else value)
-    return st.number_input(label, low, high, None, format="%g", **bound, **more)
+def typed_number(
+    label: str, name: str, low: float, high: float, default: float = math.nan, **more: Any
+) -> float | None:
+    """A number, which may be left blank if it has no default."""
+    value = number(name, default, low, high)
+    shown = None if math.isnan(value) else value
+    st.number_input(label, low, high, None, format="%g", **_bound(name, shown), **more)
+    return shown
 
 
 def _bound(name: str, value: Any) -> dict[str, Any]:
-    key = f"choice:{name}"
+    key = f"choice:{scoped(name)}"
     st.session_state[key] = value
     return {"key": key, "on_change": lambda: put(name, st.session_state[key])}

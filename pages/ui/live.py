@@ -26,7 +26,7 @@ def slider(
     note: str = "",
 ) -> float:
     """A number that holds across pages, as ``choices`` do. Exact values can be typed beside it."""
-    key = f"slider:{name}"
+    key = f"slider:{choices.scoped(name)}"
 
     def moved() -> None:
         move = st.session_state[key]["move"]

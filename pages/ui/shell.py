@@ -57,6 +57,7 @@ def page(body: Callable[[], None]) -> Callable[[], None]:
     @st.fragment
     @functools.wraps(body)
     def guarded() -> None:
+        choices.scope("")
         try:
             body()
         except ForecauseError as error:

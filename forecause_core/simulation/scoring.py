@@ -1,0 +1,59 @@
+"""How far an estimate is from a simulation's truth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from forecause_core.arrays import Floats
+from forecause_core.estimate import Estimate
+from forecause_core.sensitivity.effects import Effects, contrast
+
+_ROWS_WITH_INTERVALS = 1000
+
+
+@dataclass(frozen=True)
+class Score:
+    """``estimate`` and ``truth`` are average risk differences; the RMSEs are over rows.
+
+    ``row_coverage`` is the share of rows, among at most 1,000, whose 95% interval holds their true
+    difference. It and the ratio's figures are None for a method that does not give them.
+    """
+
+    estimate: Estimate
+    truth: float
+    rmse: float
+    row_coverage: float | None = None
+    ratio: float | None = None
+    true_ratio: float | None = None
+    ratio_rmse: float | None = None
+
+    @property
+    def bias(self) -> float:
+        return self.estimate.estimate - self.truth
+
+    @property
+    def covers(self) -> bool:
+        return self.estimate.covers(self.truth)
+
+
+def score(effects: Effects, truth: pd.DataFrame) -> Score:
+    """Score effects for all rows against ``Simulation.truth``."""
+    fit, true = effects.fit, truth.risk_difference.to_numpy()
+    risks = effects.for_rows(np.arange(fit.rows)).row_risks.T
+    ratios, rows = contrast(risks, "risk_ratio"), fit.sample_rows(_ROWS_WITH_INTERVALS)
+    draws = contrast(effects.row_draws(rows), "risk_difference")
+    below, above = ((draws * sign <= true[rows, None] * sign).mean(axis=1) for sign in (1, -1))
+    return Score(
+        effects.risk_difference,
+        float(true.mean()),
+        rmse(contrast(risks, "risk_difference"), true),
+        float(np.mean(np.minimum(below, above) >= 0.025)),
+        float(ratios.mean()),
+        float(truth.risk_ratio.mean()),
+        rmse(ratios, truth.risk_ratio.to_numpy()),
+    )
+
+
+def rmse(estimates: Floats, truth: Floats) -> float:
+    return float(np.sqrt(np.mean((estimates - truth) ** 2)))

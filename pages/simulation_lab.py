@@ -1,0 +1,58 @@
+"""Does the method work when the truth is known?"""
+
+import streamlit as st
+
+from forecause_core.charts import explore as charts
+from forecause_core.reporting import findings
+from forecause_core.reporting import simulation as sentences
+from forecause_core.sensitivity.effects import solve
+from forecause_core.sensitivity.exploring import view
+from forecause_core.simulation.scoring import score
+from pages.ui import choices, controls, lab, lab_data, live, shell, text
+
+shell.require()
+
+
+@shell.page
+def simulation_lab() -> None:
+    choices.scope("lab_")
+    top = st.container(key="headline")
+    trial = lab_data.choose()
+    if trial is None:
+        with top:
+            text.say(
+                "Plant an effect and a hidden confounder, and see how much comes back.", "lead"
+            )
+        return
+    fit, data = lab.fitted(trial, None), trial.data
+    if fit is None:
+        return
+    lab.tour(data.confounder)
+    effects = controls.sidebar(fit, ["risk_difference"], populations=False).effects
+    effects = solve(fit, effects.confounder, effects.direction)
+    found, current = score(effects, data.truth), view(effects)
+
+    with top:
+        text.say(sentences.headline(found), "lead")
+        if caution := findings.convergence_caution(fit, found.estimate):
+            text.say(caution, "warning")
+    text.figures(
+        ("Bias", f"{100 * found.bias:+z.1f} points", "Estimate less truth"),
+        ("Per-row RMSE", f"{100 * found.rmse:.1f} points", "A typical row's error"),
+        ("Coverage", f"{found.row_coverage:.0%} of rows", "95% intervals that hold the truth"),
+    )
+    densities = {"Assumed": effects.confounder, "True": data.confounder}
+    figures = {
+        "The average effect": charts.posterior(current, found.truth),
+        "The confounder": charts.density(densities),
+        "Truth against estimate": charts.truth_against_estimate(
+            current, data.truth.risk_difference.to_numpy()
+        ),
+    }
+    live.grid(figures, columns=3)
+    st.subheader("Other models on the same data", anchor=False)
+    lab.comparison(trial, effects, found)
+    lab_data.download(data)
+
+
+simulation_lab()
