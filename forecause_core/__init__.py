@@ -17,14 +17,12 @@ _MODULES = {
     "runs.comparing": ["compare"],
     "runs.fits": ["fit"],
     "runs.validating": ["roc"],
-    "sensitivity.benchmarks": ["benchmark"],
-    "sensitivity.curves": ["contour", "curve"],
-    "sensitivity.effects": ["solve"],
+    "sensitivity.either": ["benchmark", "contour", "curve", "solve", "tipping_point"],
     "sensitivity.groups": ["effect_by"],
     "sensitivity.scenarios": ["scenarios"],
+    "sensitivity.selection": ["Selection"],
     "sensitivity.shapes": ["no_assumption_bounds", "search_shapes"],
     "sensitivity.subgroups": ["subgroups"],
-    "sensitivity.tipping": ["tipping_point"],
     "simulation.designs": ["simulate"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

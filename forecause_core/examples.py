@@ -119,4 +119,13 @@ EXAMPLES = {
         "Death by 1992",
         not_covariates=("Weight gain (kg)",),
     ),
+    "weight": Example(
+        "How much weight do people gain on quitting?",
+        "The same smokers with a continuous outcome: the kilograms they gained from 1971 to 1982.",
+        _NHEFS_SOURCE,
+        nhefs,
+        "Quitting smoking",
+        "Weight gain (kg)",
+        not_covariates=("Death by 1992",),
+    ),
 }

@@ -9,18 +9,23 @@ from forecause_core.fitting.convergence import MAX_RHAT, MIN_EFFECTIVE_DRAWS
 from forecause_core.fitting.draws import Fit
 from forecause_core.reporting import diagnostics as sentences
 from forecause_core.runs.validating import validation_task
-from pages.ui import choices, controls, headline, live, progress, shell, state, text
+from forecause_core.sensitivity.tilting import Tilted
+from pages.ui import choices, controls, headline, live, progress, shell, state, text, tilting
 
 shell.require()
 
 
-def prediction(fit: Fit) -> None:
+def calibrated(fit: Fit) -> None:
     st.subheader("Calibration", anchor=False)
-    bins, titles = fit.derived("calibration", lambda: calibration(fit)), sentences.TARGETS
-    figures = {titles[name]: charts.calibration(bins[bins.target == name]) for name in titles}
+    bins = fit.derived("calibration", lambda: calibration(fit))
+    titles = sentences.TWO_PART_TARGETS if fit.require_study().continuous else sentences.TARGETS
+    figures = {titles[n]: charts.calibration(bins[bins.target == n]) for n in bins.target.unique()}
     live.grid(figures, "calibration", columns=3)
     st.caption("Points should sit near the diagonal. These are the rows the model learnt from.")
 
+
+def prediction(fit: Fit) -> None:
+    titles = sentences.TARGETS
     st.subheader("Prediction on rows held out", anchor=False)
     hint = f"Refits on {FOLDS} folds, which takes about twice as long as the fit did."
     if not choices.toggle("Compare with logistic regression and boosting", "roc", help=hint):
@@ -37,9 +42,8 @@ def prediction(fit: Fit) -> None:
 @shell.page
 def diagnostics() -> None:
     whole = state.require_fit()
-    chosen = controls.sidebar(whole)
-    fit, effects, measure = chosen.fit, chosen.effects, chosen.measure
-    found = diagnose(effects)
+    effects, measure = controls.either(whole)
+    fit, found = effects.fit, diagnose(effects)
     headline.show(sentences.headline(found, effects.population), fit, effects.population)
 
     st.subheader("Convergence", anchor=False)
@@ -56,7 +60,11 @@ def diagnostics() -> None:
     st.subheader("Overlap", anchor=False)
     text.say(sentences.support(overlap(whole)))
     live.chart(charts.propensity_by_arm(whole), "overlap", "Chance of treatment in each arm")
-    prediction(whole)
+    calibrated(whole)
+    if isinstance(effects, Tilted):
+        tilting.shape(effects)
+    else:
+        prediction(whole)
     headline.footer(fit)
 
 

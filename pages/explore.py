@@ -3,37 +3,25 @@
 import streamlit as st
 
 from forecause_core.charts import explore as charts
-from forecause_core.reporting import findings, words
+from forecause_core.reporting import findings
+from forecause_core.sensitivity.effects import Effects
 from forecause_core.sensitivity.exploring import adjusted_view, view
-from pages.ui import controls, explanation, headline, live, shell, state, text, truth
+from forecause_core.sensitivity.tilting import Tilted
+from pages.ui import controls, explanation, headline, live, shell, state, text, tilting, truth
 
 shell.require()
 
 
-@shell.page
-def explore() -> None:
-    chosen = controls.sidebar(state.require_fit())
-    fit, effects, measure = chosen.fit, chosen.effects, chosen.measure
+def yes_no(effects: Effects, measure: str) -> None:
+    fit = effects.fit
     study, population = fit.require_study(), effects.population
     with st.sidebar:
         true = truth.column(fit)
     current = view(effects, measure)
 
     headline.show(findings.headline(current), fit, population, current.average)
-    crude, start = findings.crude(study, measure), adjusted_view(fit, population, measure).average
-    text.figures(
-        (
-            "Crude",
-            "–" if crude is None else words.amount(crude, measure) + words.unit(measure),
-            "No adjustment",
-        ),
-        ("Adjusted for covariates", words.figure(start, measure), words.interval(start, measure)),
-        (
-            "With this confounder",
-            words.figure(current.average, measure),
-            words.interval(current.average, measure),
-        ),
-    )
+    start = adjusted_view(fit, population, measure).average
+    headline.figures(fit, measure, start, current.average, "With this confounder")
 
     differences = current if measure == "risk_difference" else view(effects)
     average_known = true is not None and (measure, population) == ("risk_difference", "all")
@@ -49,7 +37,16 @@ def explore() -> None:
     live.grid(figures)
     text.say(findings.floor_caution(current) or "", "note")
     explanation.show(study, effects.confounder.sd)
-    headline.footer(fit)
+
+
+@shell.page
+def explore() -> None:
+    effects, measure = controls.either(state.require_fit())
+    if isinstance(effects, Tilted):
+        tilting.explore(effects)
+    else:
+        yes_no(effects, measure)
+    headline.footer(effects.fit)
 
 
 explore()

@@ -3,18 +3,17 @@
 import streamlit as st
 
 from forecause_core.charts import robustness as charts
+from forecause_core.fitting.continuous import ContinuousFit
 from forecause_core.reporting import robustness as sentences
 from forecause_core.sensitivity.curves import AVERAGES, contour
 from forecause_core.sensitivity.effects import adjusted, choose_direction
-from pages.ui import controls, headline, live, scenarios, shell, state, text
+from pages.ui import controls, headline, live, scenarios, selection, shell, state, text, tilting
 from pages.ui import robustness as parts
 
 shell.require()
 
 
-@shell.page
-def robustness() -> None:
-    chosen = controls.sidebar(state.require_fit(), AVERAGES)
+def yes_no(chosen: controls.Chosen) -> None:
     fit, shape, population = chosen.fit, chosen.shape, chosen.effects.population
     start = adjusted(fit, population).risk_difference
     headline.show(sentences.verdict(fit, shape, population), fit, population, start)
@@ -58,7 +57,17 @@ def robustness() -> None:
     on_difference = parts.benchmarks_for(chosen, "risk_difference")
     paragraph = sentences.paragraph(fit, shape, population, on_difference, search)
     st.code(paragraph, language=None, wrap_lines=True)
-    headline.footer(fit)
+
+
+@shell.page
+def robustness() -> None:
+    fit = state.require_fit()
+    if isinstance(fit, ContinuousFit):
+        tilting.robustness(effects := selection.sidebar(fit))
+        headline.footer(effects.fit)
+    else:
+        yes_no(chosen := controls.sidebar(fit, AVERAGES))
+        headline.footer(chosen.fit)
 
 
 robustness()

@@ -4,11 +4,12 @@ import pandas as pd
 import streamlit as st
 
 from forecause_core.charts import groups as charts
-from forecause_core.confounders import Normal
+from forecause_core.confounders import Confounder, Normal
 from forecause_core.reporting import groups as sentences
 from forecause_core.reporting import tables
-from forecause_core.sensitivity.groups import GROUP_MEASURES, Group, effect_by
-from forecause_core.sensitivity.subgroups import subgroups
+from forecause_core.sensitivity.effects import Effects
+from forecause_core.sensitivity.groups import Group, effect_by, group_measures
+from forecause_core.sensitivity.subgroups import Subgroups, subgroups
 from pages.ui import choices, controls, headline, live, rows, scenarios, shell, state, text
 
 shell.require()
@@ -19,35 +20,40 @@ def show_groups(groups: list[Group], measure: str, key: str) -> None:
     live.chart(charts.intervals(names, [group.effect for group in groups], measure), key)
 
 
+def show_gaps(found: Subgroups, current: Confounder) -> None:
+    others = scenarios.pinned() or [Normal(0.0), Normal(0.5), Normal(1.0)]
+    gaps = found.gaps(dict.fromkeys([current, *others]))
+    unit = "gap_in_ratio" if found.measure == "risk_ratio" else "risk_difference"
+    table = {
+        "Confounder": [confounder.describe() for confounder in gaps],
+        "Highest subgroup less lowest (95% interval)": [
+            tables.cell(gap, unit) for gap in gaps.values()
+        ],
+    }
+    st.dataframe(pd.DataFrame(table), hide_index=True)
+
+
 @shell.page
 def who_is_affected() -> None:
-    effects = controls.sidebar(state.require_fit(), ["risk_difference"], populations=False).effects
+    effects, _ = controls.either(state.require_fit(), ["risk_difference"], populations=False)
     fit, study = effects.fit, effects.fit.require_study()
     with st.sidebar:
-        labels = {name: label.capitalize() for name, label in GROUP_MEASURES.items()}
+        labels = {name: label.capitalize() for name, label in group_measures(effects).items()}
         measure = choices.pick("Compare rows by", "compare", labels)
         depth = int(choices.pick("Levels of the tree", "depth", ["1", "2", "3"], "2"))
     found = subgroups(effects, measure, depth=depth)
     leaves = found.leaves
     headline.show(sentences.headline(found), fit, "all")
     live.chart(charts.tree(found), "tree", "Subgroup tree")
-    text.say(sentences.EXPLORATORY, "note")
+    text.say(sentences.EXPLORATORY_MEANS if study.continuous else sentences.EXPLORATORY, "note")
 
     if len(leaves) > 1:
         st.subheader("Each subgroup's posterior", anchor=False)
         draws = [leaf.effect.draws for leaf in leaves if leaf.effect.draws is not None]
         names = [f"{leaf.name}: {tables.cell(leaf.effect, measure)}" for leaf in leaves]
         live.chart(charts.ridgelines(names, draws, measure), "leaves", "Subgroup posteriors")
-        others = scenarios.pinned() or [Normal(0.0), Normal(0.5), Normal(1.0)]
-        gaps = found.gaps(dict.fromkeys([effects.confounder, *others]))
-        unit = "gap_in_ratio" if measure == "risk_ratio" else "risk_difference"
-        table = {
-            "Confounder": [confounder.describe() for confounder in gaps],
-            "Highest subgroup less lowest (95% interval)": [
-                tables.cell(gap, unit) for gap in gaps.values()
-            ],
-        }
-        st.dataframe(pd.DataFrame(table), hide_index=True)
+        if isinstance(effects, Effects):
+            show_gaps(found, effects.confounder)
 
     if columns := [*study.covariates, *(name for name in study.others if name != study.label)]:
         st.subheader("The effect by any column", anchor=False)

@@ -1,4 +1,4 @@
-"""The charts that follow the sliders. Each draws a fixed number of marks, on axes that hold still."""
+"""The charts that follow the sliders. Each has a fixed number of marks, on axes that hold still."""
 
 from collections.abc import Mapping
 
@@ -9,6 +9,7 @@ from forecause_core.charts import figure as fig
 from forecause_core.charts.figure import Figure, Trace
 from forecause_core.charts.scales import Scale
 from forecause_core.confounders import Confounder, Normal
+from forecause_core.estimate import Estimate
 from forecause_core.sensitivity.exploring import View, landmarks
 
 _BINS, _POINTS, _HEIGHT = 60, 250, 270
@@ -51,19 +52,37 @@ def posterior(view: View, truth: float | None = None) -> Figure:
     """The posterior of the average, beside the same with no confounding."""
     scale, marks = Scale(view.measure), landmarks(view)
     span = scale.span([x for m in marks for x in (m.average.lower, m.average.upper)])
+    pair = marks[0].average, view.average
+    return posterior_pair(scale, *pair, "This confounder", span, " ".join(_scope(view)), truth)
+
+
+def posterior_pair(
+    scale: Scale,
+    start: Estimate,
+    now: Estimate,
+    label: str,
+    span: tuple[float, float],
+    scope: str,
+    truth: float | None = None,
+) -> Figure:
+    """The draws of ``now``, named ``label``, over those with no confounding."""
     span = (span[0] - 0.04 * (span[1] - span[0]), span[1] + 0.04 * (span[1] - span[0]))
     traces = []
-    for shown, name, colour in [
-        (marks[0], "No confounding", fig.GREY),
-        (view, "This confounder", fig.BLUE),
+    for shown, name, colour, opacity in [
+        (start, "No confounding", fig.GREY, 0.1),
+        (now, label, fig.BLUE, 0.3),
     ]:
-        x, y = smoothed(scale.position(np.asarray(shown.average.draws)))
-        fill = {"fill": "tozeroy", "fillcolor": fig.faded(colour, 0.3 if shown is view else 0.1)}
+        x, y = smoothed(scale.position(np.asarray(shown.draws)))
+        fill = {"fill": "tozeroy", "fillcolor": fig.faded(colour, opacity)}
         traces.append(fig.line(scale.at(x), y, name, colour, **fill))
     if truth is not None:
         traces.append(fig.line(scale.shown([truth, truth]), [0, 1.1], "Truth", fig.ORANGE, "dash"))
-    y_axis = fig.axis("Relative density", range=[0, 1.1], showticklabels=False, showgrid=False)
-    return _still(view, traces, scale.axis(span), y_axis, shapes=[fig.rule("x", scale.null)])
+    rules = [fig.rule("x", scale.null)]
+    return still(scope, traces, scale.axis(span), density_axis(), shapes=rules)
+
+
+def density_axis() -> dict:
+    return fig.axis("Relative density", range=[0, 1.1], showticklabels=False, showgrid=False)
 
 
 def truth_against_estimate(view: View, truth: Floats) -> Figure:
@@ -89,7 +108,7 @@ def truth_against_estimate(view: View, truth: Floats) -> Figure:
 
 def smoothed(draws: Floats, points: int = 60) -> tuple[Floats, Floats]:
     """A kernel density of draws, scaled to peak at 1."""
-    width = max(1.06 * draws.std() * len(draws) ** -0.2, 1e-6)
+    width = 1.06 * draws.std() * len(draws) ** -0.2 if np.ptp(draws) else 1e-6
     x = np.linspace(draws.min() - 2.5 * width, draws.max() + 2.5 * width, points)
     y = np.exp(-0.5 * ((x[:, None] - draws) / width) ** 2).sum(axis=1)
     return x, y / y.max()
@@ -99,9 +118,13 @@ def _scope(view: View) -> tuple[str, str, str]:
     return view.effects.direction, view.effects.population, view.measure
 
 
+def still(scope: str, traces: list[Trace], x: dict, y: dict, **layout: object) -> Figure:
+    """A figure whose zoom lasts until ``scope``, which is what the axes mean, changes."""
+    return fig.figure(traces, x, y, _HEIGHT, uirevision=scope, **layout)
+
+
 def _still(view: View, traces: list[Trace], x: dict, y: dict, **layout: object) -> Figure:
-    """A figure whose zoom lasts until the axes change their meaning."""
-    return fig.figure(traces, x, y, _HEIGHT, uirevision=" ".join(_scope(view)), **layout)
+    return still(" ".join(_scope(view)), traces, x, y, **layout)
 
 
 def _shares(scale: Scale, edges: Floats, values: Floats) -> Floats:

@@ -55,7 +55,8 @@ def ridgelines(names: Sequence[str], draws: Sequence[Floats], measure: str) -> F
 
 def tree(found: Subgroups) -> Figure:
     """The tree on its side, root at the left, so that it fits a narrow screen."""
-    slots, boxes, links = count(), [], []
+    slots, links = count(), []
+    boxes: list[dict[str, Any]] = []
 
     def place(node: Node, depth: int) -> float:
         below = [place(child, depth + 1) for child in node.children]

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from forecause_core.arrays import Floats
 from forecause_core.charts import figure as fig
 from forecause_core.charts.figure import Figure, Trace
 from forecause_core.charts.scales import Scale
@@ -11,6 +13,7 @@ from forecause_core.methods.evalue import evalue
 from forecause_core.sensitivity.benchmarks import Benchmark
 from forecause_core.sensitivity.curves import Contour, Curve
 from forecause_core.sensitivity.effects import SIGNS, Effects, adjusted, contrast
+from forecause_core.sensitivity.tilting_benchmarks import SelectionBenchmark
 from forecause_core.sensitivity.tipping import TippingPoint
 
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
@@ -48,10 +51,10 @@ def effect_curves(
         traces.append(fig.line(ends * 2, heights, "No-assumption bounds", fig.GREY, "dash"))
     if tipping and tipping.sd is not None:
         place = [SIGNS[tipping.direction] * tipping.sd], shown([tipping.threshold])
-        traces.append(_marks(*place, [""], "Tipping point", "circle-open", fig.RED))
+        traces.append(marks(*place, [""], "Tipping point", "circle-open", fig.RED))
     if usable := [(found, found.effect.estimate) for found in benchmarks if found.effect]:
         x = [SIGNS[found.direction] * found.sd for found, _ in usable]
-        traces.append(_benchmarks(x, shown([y for _, y in usable]), [b for b, _ in usable]))
+        traces.append(benchmark_marks(x, shown([y for _, y in usable]), [b for b, _ in usable]))
     ticks = np.arange(-10, 10.1, 0.5 if main.sd[-1] > 1 else 0.25)
     x_axis = fig.axis(
         "← opposite direction · Confounder's SD · same direction →",
@@ -65,12 +68,22 @@ def effect_curves(
 
 
 def strength_contour(contour: Contour, benchmarks: Sequence[Benchmark] = ()) -> Figure:
-    scale = Scale(contour.measure)
+    traces = contour_traces(contour.sds, contour.estimate, Scale(contour.measure))
+    if usable := [found for found in benchmarks if found.effect]:
+        x, y = [b.on_treatment for b in usable], [b.aligned_on_outcome for b in usable]
+        traces.append(benchmark_marks(x, y, usable))
+    span = [0, float(contour.sds[-1])]
+    x_axis = fig.axis("Confounder's SD on the treatment", range=span)
+    return fig.figure(traces, x_axis, fig.axis("SD on the outcome", range=span), 430)
+
+
+def contour_traces(places: Floats, estimate: Floats, scale: Scale) -> list[Trace]:
+    """An effect's levels over a square grid, and its line of no effect."""
     grid = {
         "type": "contour",
-        "x": fig.numbers(contour.sds),
-        "y": fig.numbers(contour.sds),
-        "z": fig.numbers(scale.shown(contour.estimate)),
+        "x": fig.numbers(places),
+        "y": fig.numbers(places),
+        "z": fig.numbers(scale.shown(estimate)),
         "showscale": False,
     }
     levels = grid | {
@@ -88,16 +101,10 @@ def strength_contour(contour: Contour, benchmarks: Sequence[Benchmark] = ()) -> 
         "name": "No effect",
         "showlegend": True,
         "hoverinfo": "skip",
-        "contours": {"coloring": "none", "start": scale.null, "end": scale.null, "size": 1e6},
+        "contours": {"coloring": "none", "start": scale.null, "end": scale.null, "size": 1e30},
         "line": {"color": fig.RED, "width": 3, "dash": "dash"},
     }
-    traces = [levels, zero]
-    if usable := [found for found in benchmarks if found.effect]:
-        x, y = [b.on_treatment for b in usable], [b.aligned_on_outcome for b in usable]
-        traces.append(_benchmarks(x, y, usable))
-    span = [0, float(contour.sds[-1])]
-    x_axis = fig.axis("Confounder's SD on the treatment", range=span)
-    return fig.figure(traces, x_axis, fig.axis("SD on the outcome", range=span), 430)
+    return [levels, zero]
 
 
 def row_evalues(effects: Effects, points: int = 400) -> Figure:
@@ -122,14 +129,14 @@ def row_evalues(effects: Effects, points: int = 400) -> Figure:
     return fig.figure([dots], x, y, shapes=[fig.rule("y", 1)])
 
 
-def _benchmarks(x: Sequence[float], y: object, found: Sequence[Benchmark]) -> Trace:
-    trace = _marks(x, y, [f"{b.multiple:g}×" for b in found], "Benchmarks", "diamond", fig.PINK)
+def benchmark_marks(
+    x: ArrayLike, y: object, found: Sequence[Benchmark | SelectionBenchmark]
+) -> Trace:
+    trace = marks(x, y, [f"{b.multiple:g}×" for b in found], "Benchmarks", "diamond", fig.PINK)
     return trace | {"hovertext": [fig.text(b.name) for b in found]}
 
 
-def _marks(
-    x: Sequence[float], y: object, labels: list[str], name: str, symbol: str, colour: str
-) -> Trace:
+def marks(x: ArrayLike, y: object, labels: list[str], name: str, symbol: str, colour: str) -> Trace:
     return {
         "type": "scatter",
         "mode": "markers+text",

@@ -1,4 +1,4 @@
-"""How each measure is laid along an axis: differences and risks in points, ratios on a log scale."""
+"""How each measure is laid along an axis: risks in points, means as they are, ratios in logs."""
 
 import math
 from dataclasses import dataclass
@@ -9,12 +9,15 @@ from numpy.typing import ArrayLike
 
 from forecause_core.arrays import Floats
 from forecause_core.charts import figure
+from forecause_core.reporting import words
 
 _TITLES = {
     "risk_difference": "Risk difference (points)",
     "risk_ratio": "Risk ratio",
     "mean_inducement_ratio": "Mean inducement ratio",
     "risk_control": "Risk if untreated (%)",
+    "mean_difference": "Mean difference",
+    "mean_control": "Mean if untreated",
 }
 
 
@@ -36,7 +39,9 @@ class Scale:
 
     def shown(self, values: ArrayLike) -> Floats:
         """Values in the axis's units."""
-        return np.asarray(values, float) * (1 if self.logarithmic else 100)
+        return np.asarray(values, float) * (
+            1 if self.logarithmic or words.in_units(self.measure) else 100
+        )
 
     def position(self, values: ArrayLike) -> Floats:
         """Where values lie along the axis, as Plotly's ``range`` counts it."""
@@ -51,7 +56,7 @@ class Scale:
         """Positions that hold these values and no effect, with a margin."""
         places = np.append(self.position(values), 0.0)
         low, high = float(places.min()), float(places.max())
-        margin = max(0.06 * (high - low), 0.01)
+        margin = max(0.06 * (high - low), 0 if words.in_units(self.measure) else 0.01)
         return low - margin, high + margin
 
     def axis(self, span: tuple[float, float] | None = None, title: str = "") -> dict[str, Any]:

@@ -9,8 +9,9 @@ from forecause_core.arrays import Flags, Floats
 from forecause_core.estimate import Estimate
 from forecause_core.fitting.convergence import Convergence
 from forecause_core.fitting.draws import Fit
-from forecause_core.sensitivity.effects import MEASURES, Effects
+from forecause_core.sensitivity.effects import Effects
 from forecause_core.sensitivity.solver import POPULATIONS
+from forecause_core.sensitivity.tilting import Tilted
 
 # With more of a population than this unsupported, its effect is called extrapolation.
 POOR_OVERLAP = 0.25
@@ -61,10 +62,10 @@ class Diagnostics:
         }
 
 
-def diagnose(effects: Effects) -> Diagnostics:
+def diagnose(effects: Effects | Tilted) -> Diagnostics:
     """Convergence of these effects' averages, overlap, and the data's view of a declared sign."""
     fit = effects.fit
-    checks = {name: convergence(fit, effects.measure(name)) for name in MEASURES}
+    checks = {name: convergence(fit, effects.measure(name)) for name in effects.measures}
     found = {name: check for name, check in checks.items() if check}
     return Diagnostics(found, overlap(fit), check_direction(fit))
 

@@ -36,13 +36,15 @@ class Roc:
 def calibration(fit: Fit, bins: int = 10) -> pd.DataFrame:
     """Mean predicted against observed share, with Wilson limits, in bins of the prediction.
 
-    These are the rows that the model learnt from, which flatters it.
+    These are the rows that the model learnt from, which flatters it. In a two-part fit, the
+    event is an outcome above zero.
     """
     from statsmodels.stats.proportion import proportion_confint
 
     records = []
+    # A normal model of a continuous outcome has only the first of the three probabilities.
     for target, predicted, (rows, events) in zip(
-        TARGETS, fit.means, _targets(fit.require_study()), strict=True
+        TARGETS, fit.means, _targets(fit.require_study()), strict=False
     ):
         predicted, events = predicted[rows], events[rows]
         count = int(np.clip(len(events) // 30, 1, bins))
@@ -103,7 +105,7 @@ def roc_curves(study: Study, scores: Floats) -> list[Roc]:
 
 def _targets(study: Study) -> list[tuple[Flags, Flags]]:
     """For each of ``TARGETS``: the rows that show it, and what happened."""
-    events, everyone = study.response == 1, np.ones(study.rows, bool)
+    events, everyone = study.response > 0, np.ones(study.rows, bool)
     return [(everyone, study.treated), (study.treated, events), (~study.treated, events)]
 
 
@@ -119,9 +121,9 @@ def _bart(
             total += ndtr(model.draw()) if sweep >= _BURN_IN else 0
         return total / _DRAWS
 
-    shared = {"covariates": covariates, "treated": study.treated, "seen": seen}
+    shared: dict[str, Any] = {"covariates": covariates, "treated": study.treated, "seen": seen}
     shared |= {"trees": settings.trees, "random": random}
-    e = mean(models.Propensity(**shared))[0].clip(1e-4, 1 - 1e-4)  # type: ignore[arg-type]
+    e = mean(models.Propensity(**shared))[0].clip(1e-4, 1 - 1e-4)
     events = study.response == (0 if settings.swaps_outcome else 1)
     risks = mean(getattr(models, settings.outcome_model)(events=events, propensity=e, **shared))
     return np.array([e, *(1 - risks if settings.swaps_outcome else risks)])

@@ -93,6 +93,11 @@ class Fit:
         return self.settings.chains if self.settings else 1
 
     @property
+    def arrays(self) -> dict[str, Floats]:
+        """What ``runs.fits.assemble`` makes this fit from."""
+        return {"probits": self.probits, "sweeps": np.array(self.sweeps)}
+
+    @property
     def propensity(self) -> Floats:
         """P(treated | x), shaped (draws, rows)."""
         return ndtr(self.probits[0].T, dtype=float)
@@ -100,12 +105,12 @@ class Fit:
     @property
     def risk_treated(self) -> Floats:
         """P(event | treated, x), shaped (draws, rows)."""
-        return ndtr(self.probits[1].T, dtype=float)
+        return ndtr(self.require_yes_no().probits[1].T, dtype=float)
 
     @property
     def risk_control(self) -> Floats:
         """P(event | not treated, x), shaped (draws, rows)."""
-        return ndtr(self.probits[2].T, dtype=float)
+        return ndtr(self.require_yes_no().probits[2].T, dtype=float)
 
     @cached_property
     def means(self) -> Floats:
@@ -115,7 +120,7 @@ class Fit:
     @cached_property
     def extent(self) -> tuple[tuple[float, float], tuple[float, float]]:
         """The range of the propensity's probits, and of the risks'."""
-        propensity, risks = self.probits[0], self.probits[1:]
+        propensity, risks = self.probits[0], self.require_yes_no().probits[1:]
         return (
             (float(propensity.min()), float(propensity.max())),
             (float(risks.min()), float(risks.max())),
@@ -127,6 +132,14 @@ class Fit:
                 "This needs the data as well as the probabilities. Make the fit with `fit`."
             )
         return self.study
+
+    def require_yes_no(self) -> "Fit":
+        if self.study and self.study.continuous:
+            raise ForecauseError(
+                f'This is for a yes/no outcome, and "{self.study.outcome.column}" is continuous. '
+                "Use `solve` with a `Selection`, or fit again with a threshold for the outcome."
+            )
+        return self
 
     def select(self, rows: Indices) -> "Fit":
         """The same fit for some of its rows, given as positions or as a mask."""

@@ -50,6 +50,7 @@ def smooth_terms(
     call for. A pure interaction is what trees find last, since neither of its splits helps alone.
     A product is kept if its score statistic, after a logistic fit on the covariates and ``known``,
     is well above the largest that chance would give among so many. Only rows in ``seen`` count.
+    ``events`` may be a continuous outcome instead, and the fit is then linear.
     """
     linear = linear_features(matrix)
     if not linear.size:
@@ -59,17 +60,32 @@ def smooth_terms(
             linear, axis=0
         )
         linear = linear[:, np.sort(np.argsort(-strength, kind="stable")[:_MOST_SLOPES])]
-    chance, _ = _logistic(linear, events, known, seen)
-    residual, squares = (events - chance) * seen, linear**2
+    baseline = _logistic if events.dtype == bool else _least_squares
+    if baseline is _least_squares:
+        events = (events - events[seen].mean()) / events[seen].std()
+    fitted, _ = baseline(linear, events, known, seen)
+    residual, squares = (events - fitted) * seen, linear**2
+    spread = fitted * (1 - fitted) if baseline is _logistic else residual[seen].var()
     # Near-certain rows get a little extra variance, so that one surprise cannot pick a term.
-    variance = chance * (1 - chance) * seen + residual**2 / 10
+    variance = spread * seen + residual**2 / 10
     scores = (linear.T * residual) @ linear / np.sqrt((squares.T * variance) @ squares + 1e-9)
     left, right = np.triu_indices(linear.shape[1])
     sizes = np.abs(scores[left, right])
     best = np.argsort(-sizes, kind="stable")[:_MOST_PRODUCTS]
     best = best[sizes[best] > np.sqrt(2 * np.log(20 * len(sizes)))]
     terms = np.hstack([linear, linear_features(linear[:, left[best]] * linear[:, right[best]])])
-    return terms, _logistic(terms, events, known, seen)[1]
+    return terms, baseline(terms, events, known, seen)[1]
+
+
+def _least_squares(
+    terms: Floats, response: Floats, known: list[Floats], seen: Flags
+) -> tuple[Floats, Floats]:
+    """Fitted values, and the part of them that ``terms`` give."""
+    from sklearn.linear_model import Ridge
+
+    columns = np.column_stack([terms, *known])
+    model = Ridge().fit(columns[seen], response[seen])
+    return model.predict(columns), terms @ model.coef_[: terms.shape[1]]
 
 
 def _logistic(

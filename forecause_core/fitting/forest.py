@@ -1,4 +1,4 @@
-"""One stochtree forest, as a block of a Gibbs sampler whose noise has variance 1."""
+"""One stochtree forest, as a block of a Gibbs sampler with normal noise."""
 
 from dataclasses import dataclass
 
@@ -85,8 +85,9 @@ class Forest:
         else:
             self._data.add_variance_weights(variances)
 
-    def update(self, residual: Floats) -> None:
+    def update(self, residual: Floats, noise: float = 1.0) -> None:
         """Redraw every tree. ``residual`` is net of the whole model, and is kept so in place."""
+        self._noise.update_global_error_variance(noise)
         self._residual.update_data(_owned(residual))
         self._sampler.sample_one_iteration(
             self._unused,

@@ -1,4 +1,4 @@
-"""The linear part of an index, as a block of a Gibbs sampler whose noise has variance 1.
+"""The linear part of an index, as a block of a Gibbs sampler with normal noise.
 
 Trees build a slope from many small steps and shrink each, which leaves confounding by smooth
 covariates in the estimate. Linear terms take up the slopes, and the trees fit what is left.
@@ -40,15 +40,16 @@ class Linear:
         self._gram += _gram(self.matrix[change > 0]) - _gram(self.matrix[change < 0])
         self._used = used
 
-    def update(self, residual: Floats) -> None:
+    def update(self, residual: Floats, noise: float = 1.0) -> None:
         """Redraw the coefficients. ``residual`` is net of the whole model, and is kept so."""
         variances = np.concatenate([self._free, *(group.variances for group in self._shrunk)])
-        factor = cholesky(self._gram + np.diag(1 / variances), lower=True, check_finite=False)
-        score = self.matrix.T @ (residual * self._used).astype(np.float32)
-        score = score + self._gram @ self.coefficients
-        noise = self._random.standard_normal(len(score))
+        precision = self._gram / noise + np.diag(1 / variances)
+        factor = cholesky(precision, lower=True, check_finite=False)
+        score: Floats = self.matrix.T @ (residual * self._used).astype(np.float32)
+        score = (score + self._gram @ self.coefficients) / noise
+        shocks = self._random.standard_normal(len(score))
         self.coefficients = cho_solve((factor, True), score, check_finite=False)
-        self.coefficients += solve_triangular(factor.T, noise, check_finite=False)
+        self.coefficients += solve_triangular(factor.T, shocks, check_finite=False)
         fitted = (self.matrix @ self.coefficients.astype(np.float32)).astype(float)
         residual -= fitted - self.fitted
         self.fitted = fitted

@@ -54,7 +54,7 @@ class Propensity(Model):
         self._treated = treated
         terms, _ = smooth_terms(covariates, treated, [], seen)
         forest = Forest(tree_features(covariates), ForestPrior(trees, FOREST_SD), random)
-        self._model = Probit(_linear([], [], terms, random), [forest], seen, random)
+        self._model = Probit(linear_part([], [], terms, random), [forest], seen, random)
         self.warm_up()
 
     def update(self, trees: bool) -> None:
@@ -84,9 +84,7 @@ class Outcome(Model):
         self._seen, self._trees, self._random = seen, trees, random
         terms, score = smooth_terms(covariates, events, [treated], seen)
         self._selection = [x - x.mean() for x in (propensity, ndtri(propensity))]
-        # Without covariates the estimated propensity is one number, give or take rounding.
-        columns = np.column_stack([covariates, propensity]) if covariates.size else covariates
-        self._build(tree_features(columns), terms, score)
+        self._build(outcome_features(covariates, propensity), terms, score)
         self.warm_up()
 
     @abstractmethod
@@ -94,7 +92,7 @@ class Outcome(Model):
         """Make the model from the trees' columns, the linear ones and a rough risk score."""
 
     def _plain(self, features: Floats, terms: Floats) -> Probit:
-        linear = _linear(self._selection, PROPENSITY_SDS, terms, self._random)
+        linear = linear_part(self._selection, PROPENSITY_SDS, terms, self._random)
         return Probit(linear, [self._forest(features)], self._seen, self._random)
 
     def _forest(self, features: Floats) -> Forest:
@@ -112,7 +110,7 @@ class CausalForest(Outcome):
         basis = self._treated - self._propensity
         few = terms if terms.shape[1] <= _MOST_EFFECT_SLOPES else terms[:, :0]
         self._modifiers = linear_features(np.column_stack([self._selection[1], score, few]))
-        linear = _linear(
+        linear = linear_part(
             [basis, *self._selection],
             [EFFECT_SD, *PROPENSITY_SDS],
             terms,
@@ -142,7 +140,7 @@ class Monotone(Outcome):
     def _build(self, features: Floats, terms: Floats, score: Floats) -> None:
         self._risk = self._plain(features, terms)
         free, sds = [score, self._selection[1]], [SCORE_SD, PROPENSITY_SDS[1]]
-        linear = _linear(free, sds, terms[:, :0], self._random, terms)
+        linear = linear_part(free, sds, terms[:, :0], self._random, terms)
         prior = ForestPrior(max(self._trees // 3, 1), SHARE_FOREST_SD)
         self._share = Probit(
             linear, [Forest(features, prior, self._random)], self._seen, self._random
@@ -162,7 +160,7 @@ class SingleForest(Outcome):
     def _build(self, features: Floats, terms: Floats, score: Floats) -> None:
         self._swapped = np.column_stack([features, ~self._treated])
         free = [self._treated - self._propensity, *self._selection]
-        linear = _linear(free, [EFFECT_SD, *PROPENSITY_SDS], terms, self._random)
+        linear = linear_part(free, [EFFECT_SD, *PROPENSITY_SDS], terms, self._random)
         forest = self._forest(np.column_stack([features, self._treated]))
         self._model = Probit(linear, [forest], self._seen, self._random)
 
@@ -209,7 +207,13 @@ def update_monotone(
         model.update(events, trees)
 
 
-def _linear(
+def outcome_features(covariates: Floats, propensity: Floats) -> Floats:
+    # Without covariates the estimated propensity is one number, give or take rounding.
+    columns = np.column_stack([covariates, propensity]) if covariates.size else covariates
+    return tree_features(columns)
+
+
+def linear_part(
     free: list[Floats],
     sds: list[float],
     terms: Floats,

@@ -16,6 +16,11 @@ MODELS = {
     "single_forest": "One forest, with the treatment as a column",
     "per_arm": "One forest for each arm",
 }
+DISTRIBUTIONS = {
+    "auto": "Two-part if many values are zero, else normal",
+    "normal": "Normal",
+    "two_part": "Two-part: zero, or a positive amount",
+}
 DIRECTIONS = ("increasing", "decreasing")
 LIMITS = {
     "seed": (0, 2**63 - 1),
@@ -37,6 +42,7 @@ class Settings:
     draws : posterior draws kept, over all chains together
     trees : in each main forest
     effort : multiplies the sweeps of burn-in and between kept draws
+    distribution : of a continuous outcome, a key of ``DISTRIBUTIONS``
     """
 
     monotone: str | None = None
@@ -46,6 +52,7 @@ class Settings:
     draws: int = 500
     trees: int = 30
     effort: int = 1
+    distribution: str = "auto"
 
     def __post_init__(self) -> None:
         if self.monotone not in (None, *DIRECTIONS):
@@ -54,6 +61,11 @@ class Settings:
             )
         if self.model not in MODELS:
             raise ForecauseError(f"model must be one of {', '.join(MODELS)}, not {self.model!r}.")
+        if self.distribution not in DISTRIBUTIONS:
+            raise ForecauseError(
+                f"distribution must be one of {', '.join(DISTRIBUTIONS)}, "
+                f"not {self.distribution!r}."
+            )
         if self.monotone and self.model != "causal_forest":
             raise ForecauseError(
                 "A declared direction has its own outcome model. Give monotone or model, not both."

@@ -5,16 +5,22 @@ import pandas as pd
 from forecause_core.diagnostics.checks import Diagnostics, Overlap
 from forecause_core.reporting import words
 from forecause_core.sensitivity.effects import MEASURES
+from forecause_core.sensitivity.groups import MEAN_MEASURES
 
 TARGETS = {
     "propensity": "Chance of treatment",
     "risk_treated": "Risk among the treated",
     "risk_control": "Risk among the controls",
 }
+TWO_PART_TARGETS = TARGETS | {
+    "risk_treated": "Above zero, among the treated",
+    "risk_control": "Above zero, among the controls",
+}
+_AVERAGES = MEASURES | MEAN_MEASURES
 
 
 def headline(found: Diagnostics, population: str) -> str:
-    unsettled = [MEASURES[name] for name, check in found.convergence.items() if not check.enough]
+    unsettled = [_AVERAGES[name] for name, check in found.convergence.items() if not check.enough]
     sampler = "The sampler has converged"
     if unsettled:
         sampler = f"The sampler needs longer for the {' and the '.join(unsettled)}"
@@ -39,7 +45,7 @@ def support(overlap: Overlap) -> str:
 def convergence_table(found: Diagnostics) -> pd.DataFrame:
     return pd.DataFrame(
         {
-            "Average": MEASURES[name].capitalize(),
+            "Average": _AVERAGES[name].capitalize(),
             "R-hat": f"{check.rhat:.3f}",
             "Effective draws": round(check.effective_draws),
             "Verdict": "Enough" if check.enough else "Sample more",

@@ -19,7 +19,9 @@ def effect(study: Study, estimate: Estimate, measure: str, population: str) -> s
     """For example "death is 4.1 points more likely with RHC (95% interval +1.5 to +6.8)"."""
     treatment, outcome = words.named(study.treatment), words.named(study.outcome)
     size = words.figure(estimate, measure)
-    if measure == "risk_difference":
+    if measure == "mean_difference":
+        size = f"{size.lstrip('+−')} {'higher' if estimate.estimate >= 0 else 'lower'} on average"
+    elif measure == "risk_difference":
         size = f"{size.lstrip('+−')} {'more' if estimate.estimate >= 0 else 'less'} likely"
     else:
         size += " times as likely"
@@ -34,19 +36,37 @@ def headline(view: View) -> str:
     study, sd = effects.fit.require_study(), effects.confounder.sd
     given = f"With a hidden confounder of SD {sd:.3g}" if sd else "With no hidden confounding"
     sentence = f"{given}, {effect(study, view.average, view.measure, effects.population)}."
-    if view.average.covers(no_effect(view.measure)):
-        sentence += " That is consistent with no effect."
-    if checks.overlap(effects.fit).poor(effects.population):
-        sentence += " This figure is extrapolation."
+    sentence += doubts(effects.fit, view.average, view.measure, effects.population)
     if view.average_sampled:
         sentence += f" It comes from a random sample of {len(view.rows):,} rows."
     return sentence
 
 
+def doubts(fit: Fit, average: Estimate, measure: str, population: str) -> str:
+    """What must follow a headline figure, if anything."""
+    null = " That is consistent with no effect." if average.covers(no_effect(measure)) else ""
+    return null + (" This figure is extrapolation." if checks.overlap(fit).poor(population) else "")
+
+
+def opening(fit: Fit, estimate: Estimate, measure: str, population: str) -> list[str | None]:
+    """The first sentences of a paragraph for a paper. ``estimate`` is the adjusted effect."""
+    study = fit.require_study()
+    count, model = study.covariates.shape[1], "monotone " if fit.monotone else ""
+    return [
+        f"We analysed {fit.rows:,} observations with {model}Bayesian additive regression trees, "
+        f"adjusting for {count} covariate{'' if count == 1 else 's'}.",
+        f"Assuming no unmeasured confounding, {effect(study, estimate, measure, population)}.",
+        direction_caution(fit) and "That sign is assumed, not shown by the data.",
+        overlap_caution(fit, population)
+        and "Overlap between the arms is poor, so this estimate rests on extrapolation.",
+        convergence_caution(fit, estimate) and "The sampler had not fully converged.",
+    ]
+
+
 def crude(study: Study, measure: str) -> float | None:
     """The raw contrast of the two arms. A mean of per-row ratios has none."""
     treated, control = (study.response[arm].mean() for arm in (study.treated, ~study.treated))
-    if measure == "risk_difference":
+    if measure.endswith("difference"):
         return float(treated - control)
     return float(treated / control) if measure == "risk_ratio" and control else None
 
@@ -113,8 +133,8 @@ def cautions(view: View) -> list[str]:
 def meaning_of_sd(study: Study, sd: float) -> str:
     if sd == 0:
         return (
-            "At SD 0 there is no hidden confounder: the covariates are taken to be all that matters "
-            "to both the treatment and the outcome."
+            "At SD 0 there is no hidden confounder: the covariates are taken to be all that "
+            "matters to both the treatment and the outcome."
         )
     return (
         f"At SD {sd:.3g}, the hidden confounder accounts for {words.percent(rho_from_sd(sd))} of "

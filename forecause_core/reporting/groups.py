@@ -1,7 +1,7 @@
 """Who is affected, in words."""
 
 from forecause_core.reporting import words
-from forecause_core.sensitivity.groups import GROUP_MEASURES
+from forecause_core.sensitivity.groups import group_measures
 from forecause_core.sensitivity.subgroups import Subgroups
 
 EXPLORATORY = (
@@ -9,11 +9,15 @@ EXPLORATORY = (
     "difference also varies with the underlying risk, even when the treatment acts alike on "
     "everyone. Confirm a subgroup on other data before you rely on it."
 )
+EXPLORATORY_MEANS = (
+    "These subgroups are exploratory: the same data chose them and measured them. Confirm a "
+    "subgroup on other data before you rely on it."
+)
 
 
 def headline(found: Subgroups) -> str:
     study, measure = found.effects.fit.require_study(), found.measure
-    subject = f"The {GROUP_MEASURES[measure]} for {words.named(study.outcome)}"
+    subject = f"The {group_measures(found.effects)[measure]} for {words.named(study.outcome)}"
     top, bottom = found.leaves[0], found.leaves[-1]
     if top is bottom:
         return f"{subject} is {words.with_interval(top.effect, measure)}; no subgroup stands out."

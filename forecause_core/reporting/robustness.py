@@ -32,8 +32,8 @@ def verdict(fit: Fit, shape: Confounder = NORMAL, population: str = "all") -> st
             needs = f"it would take {words.strength(sd, SIGNS[direction] * rho_from_sd(sd))}"
         hidden.append(f"a treatment that clearly {sign} the risk, {needs}")
     return (
-        f"There is no clear effect to explain away, but a {shape.shape_name()} hidden confounder could "
-        f"be masking one. To hide {hidden[0]}; to hide {hidden[1]}."
+        f"There is no clear effect to explain away, but a {shape.shape_name()} hidden "
+        f"confounder could be masking one. To hide {hidden[0]}; to hide {hidden[1]}."
     )
 
 
@@ -104,18 +104,9 @@ def paragraph(
     search: Shapes | None = None,
 ) -> str:
     """A paragraph for a paper. ``benchmarks`` must be on the risk difference."""
-    study, estimate = fit.require_study(), adjusted(fit, population).risk_difference
-    count = study.covariates.shape[1]
-    model = "monotone " if fit.monotone else ""
+    estimate = adjusted(fit, population).risk_difference
     parts = [
-        f"We analysed {fit.rows:,} observations with {model}Bayesian additive regression trees, "
-        f"adjusting for {count} covariate{'' if count == 1 else 's'}.",
-        f"Assuming no unmeasured confounding, "
-        f"{findings.effect(study, estimate, 'risk_difference', population)}.",
-        findings.direction_caution(fit) and "That sign is assumed, not shown by the data.",
-        findings.overlap_caution(fit, population)
-        and "Overlap between the arms is poor, so this estimate rests on extrapolation.",
-        findings.convergence_caution(fit, estimate) and "The sampler had not fully converged.",
+        *findings.opening(fit, estimate, "risk_difference", population),
         "We assessed sensitivity to an unmeasured confounder, on the probit scale, by the method "
         "of Papakostas, Hahn, Murray, Zhou and Gerakos (2023).",
         verdict(fit, shape, population),

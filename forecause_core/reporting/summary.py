@@ -14,6 +14,7 @@ from forecause_core.sensitivity.benchmarks import Benchmark, benchmark, stronges
 from forecause_core.sensitivity.effects import MEASURES, Effects, adjusted, solve
 from forecause_core.sensitivity.exploring import View, view
 from forecause_core.sensitivity.shapes import no_assumption_bounds
+from forecause_core.sensitivity.tilting import Tilted
 from forecause_core.sensitivity.tipping import TippingPoint, tipping_point
 
 
@@ -40,10 +41,7 @@ class Summary:
         study, start = fit.require_study(), adjusted(fit, population)
         values = evalues(start.risk_ratio)
         return {
-            "rows_used": fit.rows,
-            "treatment": asdict(study.treatment),
-            "outcome": asdict(study.outcome),
-            **effects.to_dict(),
+            **common_fields(effects),
             "crude_risk_difference": findings.crude(study, "risk_difference"),
             "adjusted_risk_difference": start.risk_difference.to_dict(),
             "tipping_point": self.tipping.to_dict(),
@@ -51,11 +49,8 @@ class Summary:
             "benchmarks": [found.to_dict() for found in self.benchmarks],
             "e_value": {"estimate": values.estimate, "limit": values.limit},
             "no_assumption_bounds": no_assumption_bounds(fit, population),
-            "diagnostics": diagnose(effects).to_dict(),
             "cautions": findings.cautions(self.view),
             "paragraph": self.paragraph(),
-            "settings": fit.settings and asdict(fit.settings),
-            "audit": study.audit.to_dict(),
         }
 
     def to_text(self) -> str:
@@ -73,9 +68,6 @@ class Summary:
                 for name, label in MEASURES.items()
             },
         }
-        check = diagnose(effects).convergence["risk_difference"]
-        table["Sampler"] = f"R-hat {check.rhat:.3f}, {check.effective_draws:.0f} effective draws"
-        opening = [f"Caution: {caution}" for caution in findings.cautions(self.view)]
         closing = [
             robustness.verdict(fit, confounder, population),
             self.threshold and robustness.tipping(study, self.threshold, confounder),
@@ -83,13 +75,42 @@ class Summary:
             *map(robustness.benchmark, self.benchmarks),
             robustness.evalue(fit, population),
         ]
-        return "\n\n".join(
-            [
-                *(textwrap.fill(part, 88) for part in [*opening, findings.headline(self.view)]),
-                "\n".join(f"  {name:<25}{value}" for name, value in table.items()),
-                *(textwrap.fill(part, 88) for part in closing if part),
-            ]
-        )
+        cautions = findings.cautions(self.view)
+        return laid_out(effects, cautions, findings.headline(self.view), table, closing)
+
+
+def common_fields(effects: Effects | Tilted) -> dict[str, Any]:
+    """What the JSON holds for either kind of outcome."""
+    fit, study = effects.fit, effects.fit.require_study()
+    return {
+        "rows_used": fit.rows,
+        "treatment": asdict(study.treatment),
+        "outcome": asdict(study.outcome),
+        **effects.to_dict(),
+        "diagnostics": diagnose(effects).to_dict(),
+        "settings": fit.settings and asdict(fit.settings),
+        "audit": study.audit.to_dict(),
+    }
+
+
+def laid_out(
+    effects: Effects | Tilted,
+    cautions: list[str],
+    headline: str,
+    table: dict[str, str],
+    closing: Sequence[object],
+) -> str:
+    """The text for a terminal. The table gains a line on the sampler."""
+    check = diagnose(effects).convergence[effects.measures[0]]
+    sampler = {"Sampler": f"R-hat {check.rhat:.3f}, {check.effective_draws:.0f} effective draws"}
+    opening = [*(f"Caution: {caution}" for caution in cautions), headline]
+    return "\n\n".join(
+        [
+            *(textwrap.fill(part, 88) for part in opening),
+            "\n".join(f"  {name:<25}{value}" for name, value in (table | sampler).items()),
+            *(textwrap.fill(str(part), 88) for part in closing if part),
+        ]
+    )
 
 
 def summarise(

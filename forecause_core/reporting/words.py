@@ -30,8 +30,18 @@ def is_ratio(measure: str) -> bool:
     return measure.endswith("ratio")
 
 
-def amount(value: float, measure: str, decimals: int = 1) -> str:
-    """A difference in signed percentage points, a risk in percent, or a ratio."""
+def in_units(measure: str) -> bool:
+    """Whether it is in a continuous outcome's own units."""
+    return measure.startswith("mean_") and not is_ratio(measure)
+
+
+def amount(value: float, measure: str, decimals: int | None = None) -> str:
+    """A difference in signed percentage points, a risk in percent, a ratio, or a mean."""
+    if in_units(measure):
+        decimals = _decimals(value, 3) if decimals is None else decimals
+        sign = "+" if measure == "mean_difference" and round(value, decimals) else ""
+        return f"{value:{sign}z,.{decimals}f}".replace("-", "−")
+    decimals = 1 if decimals is None else decimals
     if is_ratio(measure):
         digits = f"{value:,.0f}" if abs(value) >= 100 else f"{value:#.3g}".rstrip(".")
         return digits.replace("-", "−")
@@ -41,19 +51,25 @@ def amount(value: float, measure: str, decimals: int = 1) -> str:
     return f"{points:+.{decimals}f}".replace("-", "−") if points else f"{0:.{decimals}f}"
 
 
-def decimals_for(estimate: Estimate) -> int:
-    """Enough decimals of a percentage point to show the interval's width."""
+def _decimals(value: float, digits: int) -> int:
+    return max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value else 0
+
+
+def decimals_for(estimate: Estimate, measure: str = "risk_difference") -> int:
+    """Enough decimals, of a percentage point or of the outcome, to show the interval's width."""
+    if in_units(measure):
+        return _decimals(estimate.upper - estimate.lower or estimate.estimate, 2)
     width = 100 * (estimate.upper - estimate.lower)
     return min(max(1, 1 - math.floor(math.log10(width))), 4) if width > 1e-4 else 1
 
 
 def figure(estimate: Estimate, measure: str) -> str:
-    return amount(estimate.estimate, measure, decimals_for(estimate)) + unit(measure)
+    return amount(estimate.estimate, measure, decimals_for(estimate, measure)) + unit(measure)
 
 
 def interval(estimate: Estimate, measure: str) -> str:
     limits = (estimate.lower, estimate.upper)
-    return " to ".join(amount(limit, measure, decimals_for(estimate)) for limit in limits)
+    return " to ".join(amount(limit, measure, decimals_for(estimate, measure)) for limit in limits)
 
 
 def with_interval(estimate: Estimate, measure: str) -> str:

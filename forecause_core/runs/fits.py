@@ -7,6 +7,7 @@ import pandas as pd
 
 from forecause_core.data.setup import prepare_study
 from forecause_core.data.study import Study
+from forecause_core.fitting.continuous import OWN_ARRAYS, ContinuousFit
 from forecause_core.fitting.draws import Fit
 from forecause_core.fitting.settings import Settings
 from forecause_core.progress import Listener, ignore
@@ -27,7 +28,9 @@ def fit(
     progress: Listener = ignore,
     **options: Any,
 ) -> Fit:
-    """Fit the propensity and each arm's risk with BART, or fetch the same fit from the cache.
+    """Fit the propensity and each arm's outcome with BART, or fetch the same fit from the cache.
+
+    A continuous outcome gives a ``ContinuousFit``.
 
     Parameters
     ----------
@@ -39,8 +42,9 @@ def fit(
     cores
         Default: one for each chain, as far as the machine has them. It never changes the result.
     options
-        The fields of ``Settings`` (``model``, ``chains``, ``draws``, ``trees``, ``effort``) and
-        the keywords of ``prepare_study`` (``treated``, ``event``, ``label`` and others).
+        The fields of ``Settings`` (``model``, ``chains``, ``draws``, ``trees``, ``effort``,
+        ``distribution``) and the keywords of ``prepare_study`` (``treated``, ``event``, ``label``
+        and others).
     """
     expert = {name: options.pop(name) for name in asdict(Settings()) if name in options}
     settings = Settings(monotone=monotone, seed=seed, **expert)
@@ -68,4 +72,8 @@ def fit_task(study: Study, settings: Settings) -> Task:
 def assemble(study: Study, settings: Settings, arrays: Arrays) -> Fit:
     """The fit that ``fit_task``'s arrays stand for."""
     index, sweeps = study.covariates.index, int(arrays["sweeps"])
-    return Fit(arrays["probits"], index, study, settings, settings.monotone, sweeps)
+    shared = (arrays["probits"], index, study, settings, settings.monotone, sweeps)
+    if not study.continuous:
+        return Fit(*shared)
+    own: dict[str, Any] = {name: arrays[name][()] for name in OWN_ARRAYS}
+    return ContinuousFit(*shared, **own)

@@ -16,4 +16,4 @@ def roc(fit: Fit, progress: Listener = ignore) -> list[Roc]:
 
 def validation_task(fit: Fit) -> Task:
     function = "forecause_core.diagnostics.prediction:cross_validate"
-    return Task(function, fit.require_study(), asdict(fit.settings or Settings()))
+    return Task(function, fit.require_yes_no().require_study(), asdict(fit.settings or Settings()))

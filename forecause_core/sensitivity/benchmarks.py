@@ -91,10 +91,9 @@ def benchmark(
     It is a point of reference, not a bound: nothing stops a hidden confounder being stronger.
     """
     names = checked_columns(fit.require_study(), columns)
-    if not 0 < multiple < math.inf:
-        raise ForecauseError(f"The multiple must be a number above 0, not {multiple}.")
+    checked_multiple(multiple)
     added = _unexplained(fit, names) - _unexplained(fit, ())
-    a, c = np.sqrt(np.diag(added).clip(0)).tolist()
+    a, c = map(float, np.sqrt(np.diag(added).clip(0)))
     correlation = float(np.clip(added[0, 1] / (a * c), -1, 1)) if a * c > 0 else 0.0
     strengths = (names, multiple, a * multiple**0.5, c * multiple**0.5, correlation)
     if multiple * max(a, c) ** 2 > MAX_SD**2:
@@ -125,6 +124,12 @@ def checked_columns(study: Study, columns: str | Sequence[str]) -> tuple[str, ..
     return names
 
 
+def checked_multiple(multiple: float) -> float:
+    if not 0 < multiple < math.inf:
+        raise ForecauseError(f"The multiple must be a number above 0, not {multiple}.")
+    return multiple
+
+
 def strongest_covariates(fit: Fit) -> list[str]:
     """The covariates, from the most to the least confounding, by a quick linear screen."""
 
@@ -153,7 +158,7 @@ def _sample(fit: Fit) -> tuple[Design, Floats, Floats]:
     def make() -> tuple[Design, Floats, Floats]:
         rows = fit.sample_rows(_ROWS)
         terms = design(fit.require_study().covariates.iloc[rows])
-        g, b1, b0 = fit.probits[:, rows].mean(axis=2, dtype=float)
+        g, b1, b0 = fit.require_yes_no().probits[:, rows].mean(axis=2, dtype=float)
         indices = np.column_stack([g, (b1 + b0) / 2])
         return terms, linear_features(terms.matrix), indices - indices.mean(axis=0)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -37,6 +37,7 @@ class Effects:
     direction: str
     population: str
     floor: bool
+    measures: ClassVar = tuple(MEASURES)
 
     @cached_property
     def risk_treated(self) -> Estimate:
@@ -182,6 +183,7 @@ def choose_direction(fit: Fit, direction: str | None, population: str) -> str:
     """Check a request, and by default choose the direction that works against the estimate."""
     if not isinstance(fit, Fit):
         raise ForecauseError("Give the result of `fit` or `Fit.from_probabilities` first.")
+    fit.require_yes_no()
     require_choice("population", population, POPULATIONS)
     if direction is None:
         return "same" if adjusted(fit, population).risk_difference.estimate >= 0 else "opposite"
@@ -191,11 +193,11 @@ def choose_direction(fit: Fit, direction: str | None, population: str) -> str:
 
 def contrast(risks: Floats, measure: str) -> Floats:
     """The difference or the ratio of ``risks[0]``, if treated, and ``risks[1]``, if not."""
-    return risks[0] - risks[1] if measure == "risk_difference" else risks[0] / risks[1]
+    return risks[0] - risks[1] if measure.endswith("difference") else risks[0] / risks[1]
 
 
 def no_effect(measure: str) -> float:
-    return 0.0 if measure == "risk_difference" else 1.0
+    return 0.0 if measure.endswith("difference") else 1.0
 
 
 def require_choice(name: str, value: str, choices: Any) -> None:

@@ -10,12 +10,14 @@ from forecause_core.data.design import as_numbers
 from forecause_core.errors import ForecauseError
 from forecause_core.estimate import Estimate
 from forecause_core.sensitivity.effects import Effects, contrast, require_choice
+from forecause_core.sensitivity.tilting import Tilted
 
 GROUP_MEASURES = {
     "risk_difference": "risk difference",
     "risk_ratio": "risk ratio",
     "risk_control": "risk if untreated",
 }
+MEAN_MEASURES = {"mean_difference": "mean difference", "mean_control": "mean if untreated"}
 _MOST_LEVELS, _BINS = 12, 5
 
 
@@ -28,28 +30,33 @@ class Group:
     effect: Estimate
 
 
-def group_draws(effects: Effects, rows: Indices, measure: str) -> Floats:
-    require_choice("measure", measure, GROUP_MEASURES)
+def group_measures(effects: Effects | Tilted) -> dict[str, str]:
+    """What groups can be compared by. The first is the default."""
+    return MEAN_MEASURES if isinstance(effects, Tilted) else GROUP_MEASURES
+
+
+def group_draws(effects: Effects | Tilted, rows: Indices, measure: str) -> Floats:
+    require_choice("measure", measure, group_measures(effects))
     totals = effects.for_rows(rows)
     return of_risks(np.array([totals.risk_treated, totals.risk_control]), measure)
 
 
 def of_risks(risks: Floats, measure: str) -> Floats:
-    """One of ``GROUP_MEASURES``, from the risks if treated and if not."""
-    return risks[1] if measure == "risk_control" else contrast(risks, measure)
+    """One of ``group_measures``, from the risks or means if treated and if not."""
+    return risks[1] if measure.endswith("control") else contrast(risks, measure)
 
 
-def group(effects: Effects, name: str, rows: Indices, measure: str) -> Group:
+def group(effects: Effects | Tilted, name: str, rows: Indices, measure: str) -> Group:
     return Group(name, rows, Estimate.from_draws(group_draws(effects, rows, measure)))
 
 
-def effect_by(effects: Effects, column: str, measure: str = "risk_difference") -> list[Group]:
+def effect_by(effects: Effects | Tilted, column: str, measure: str | None = None) -> list[Group]:
     """The effect for each level of a column, or for each fifth of a number with many values.
 
     The model sees a row only through its covariates, so for any other column this shows how those
     rows' covariates differ, not an effect of the column itself.
     """
-    study = effects.fit.require_study()
+    study, measure = effects.fit.require_study(), measure or effects.measures[0]
     frame = study.covariates if column in study.covariates else study.others
     if column not in frame:
         known = ", ".join([*study.covariates, *study.others])

@@ -16,6 +16,7 @@ from forecause_core.fitting.draws import Fit
 from forecause_core.sensitivity import groups
 from forecause_core.sensitivity.effects import Effects, require_choice, solve
 from forecause_core.sensitivity.groups import Group
+from forecause_core.sensitivity.tilting import Tilted
 
 _ROWS, _LEVELS = 20_000, 30
 
@@ -37,7 +38,7 @@ class Node:
 
 @dataclass(frozen=True, eq=False)
 class Subgroups:
-    effects: Effects
+    effects: Effects | Tilted
     measure: str
     root: Node
 
@@ -54,10 +55,11 @@ class Subgroups:
 
     def gaps(self, confounders: Iterable[Confounder]) -> dict[Confounder, Estimate]:
         """That gap, with the leaves held fixed, under each confounder."""
-        fit, leaves = self.effects.fit, self.leaves
+        fit, leaves, own = self.effects.fit.require_yes_no(), self.leaves, self.effects
+        assert isinstance(own, Effects)
 
         def gap(confounder: Confounder) -> Estimate:
-            effects = solve(fit, confounder, self.effects.direction, self.effects.population)
+            effects = solve(fit, confounder, own.direction, own.population)
             top, bottom = (
                 groups.group_draws(effects, leaves[i].rows, self.measure) for i in (0, -1)
             )
@@ -73,7 +75,11 @@ class Subgroups:
 
 
 def subgroups(
-    effects: Effects, measure: str = "risk_difference", *, depth: int = 2, min_share: float = 0.05
+    effects: Effects | Tilted,
+    measure: str | None = None,
+    *,
+    depth: int = 2,
+    min_share: float = 0.05,
 ) -> Subgroups:
     """Fit a regression tree to the rows' posterior means, and give each node's posterior.
 
@@ -81,7 +87,8 @@ def subgroups(
     """
     from sklearn.tree import DecisionTreeRegressor
 
-    require_choice("measure", measure, groups.GROUP_MEASURES)
+    measure = measure or effects.measures[0]
+    require_choice("measure", measure, groups.group_measures(effects))
     if not (1 <= depth <= 6 and 0 < min_share < 0.5):
         raise ForecauseError("Give a depth from 1 to 6, and a min_share between 0 and 0.5.")
     fit = effects.fit
@@ -89,6 +96,8 @@ def subgroups(
     splitters, ranks = fit.derived("splitters", lambda: _splitters(fit, sample))
     target = groups.of_risks(effects.for_rows(sample).row_risks.T, measure)
     target = np.log(target) if measure == "risk_ratio" else target
+    if isinstance(effects, Tilted):
+        target = target / fit.require_study().response.std()
     # A split must account for 1% of the variance, and for more than rounding does.
     tree = DecisionTreeRegressor(
         max_depth=depth,

@@ -67,8 +67,8 @@ def tipping_point(
     sds, effect = _scan(fit, shape, direction, measure, population, max_sd)
     gap = SIGNS[direction] * (effect - threshold)
     summaries = np.column_stack([gap.mean(axis=1), np.quantile(gap, TAILS[0], axis=1)])
-    sd, interval_sd = _first_zero(sds, summaries)
-    lower, upper = np.quantile(_first_zero(sds, gap), TAILS, method="nearest")
+    sd, interval_sd = first_zero(sds, summaries)
+    lower, upper = np.quantile(first_zero(sds, gap), TAILS, method="nearest")
 
     def exact_gap(sd: float) -> float:
         effects = solve(fit, shape.with_sd(sd), direction, population, floor=False)
@@ -84,9 +84,17 @@ def tipping_point(
         return SIGNS[direction] * float(rho_from_sd(sd)) + 0.0 if sd < np.inf else None
 
     return TippingPoint(
-        *(_finite(sd), rho(sd), _finite(lower), _finite(upper)),
-        *(_finite(interval_sd), rho(interval_sd)),
-        *(direction, threshold, max_sd, measure, population),
+        finite(sd),
+        rho(sd),
+        finite(lower),
+        finite(upper),
+        finite(interval_sd),
+        rho(interval_sd),
+        direction,
+        threshold,
+        max_sd,
+        measure,
+        population,
     )
 
 
@@ -98,7 +106,7 @@ def masking_points(
     def leaves(direction: str) -> float | None:
         sds, effect = _scan(fit, shape, direction, "risk_difference", population, MAX_SD)
         trailing = np.quantile(SIGNS[direction] * effect, TAILS[1], axis=1, keepdims=True)
-        return _finite(_first_zero(sds, trailing)[0])
+        return finite(first_zero(sds, trailing)[0])
 
     return {direction: leaves(direction) for direction in SIGNS}
 
@@ -110,7 +118,7 @@ def _scan(
     return sds, effect_along(fit, shape, direction, measure, population, sds)
 
 
-def _first_zero(sds: Floats, gaps: Floats) -> Floats:
+def first_zero(sds: Floats, gaps: Floats) -> Floats:
     """Where each column of ``gaps`` first falls to zero, or infinity."""
     after, columns = np.argmax(gaps <= 0, axis=0), np.arange(gaps.shape[1])
     before = np.maximum(after - 1, 0)
@@ -121,5 +129,5 @@ def _first_zero(sds: Floats, gaps: Floats) -> Floats:
     return np.where(low <= 0, zero, np.inf)
 
 
-def _finite(sd: float) -> float | None:
+def finite(sd: float) -> float | None:
     return float(sd) if sd < np.inf else None

@@ -8,13 +8,14 @@ import streamlit as st
 
 from forecause_core import confounders
 from forecause_core.confounders import Confounder, Laplace, Mixture, Normal, Sharkfin
-from forecause_core.diagnostics.checks import overlap, with_support
 from forecause_core.errors import ForecauseError
+from forecause_core.fitting.continuous import ContinuousFit
 from forecause_core.fitting.draws import Fit
 from forecause_core.reporting import words
 from forecause_core.sensitivity.curves import MAX_SD
 from forecause_core.sensitivity.effects import MEASURES, Effects, choose_direction, solve
-from pages.ui import choices, live, text
+from forecause_core.sensitivity.tilting import Tilted
+from pages.ui import choices, estimand, live, selection, text
 
 _FAMILIES = {
     "normal": "Normal",
@@ -51,20 +52,20 @@ def sidebar(fit: Fit, measures: Collection[str] = MEASURES, populations: bool = 
         if len(measures) > 1:
             labels = {name: MEASURES[name].capitalize() for name in measures}
             measure = choices.pick("Measure", "measure", labels, help=_MEASURE_HELP)
-        population = "all"
-        if populations:
-            labels = {name: label.capitalize() for name, label in words.POPULATIONS.items()}
-            population = choices.pick("Effect on", "population", labels)
-        lacking = fit.rows - int(overlap(fit).supported.sum())
-        if 0 < lacking < fit.rows and choices.toggle(
-            "Only rows with support",
-            "supported",
-            help=f"Leaves out {lacking:,} rows that have almost no counterpart in the other arm.",
-        ):
-            fit = with_support(fit)
+        fit, population = estimand.choose(fit, populations)
         with direction_slot:
             direction = _direction(fit, population)
     return Chosen(solve(fit, shape.with_sd(sd), direction, population), shape, measure)
+
+
+def either(
+    fit: Fit, measures: Collection[str] = MEASURES, populations: bool = True
+) -> tuple[Effects | Tilted, str]:
+    """Draw the controls that suit this fit's outcome, and give the effects and the measure."""
+    if isinstance(fit, ContinuousFit):
+        return selection.sidebar(fit, populations), Tilted.measures[0]
+    chosen = sidebar(fit, measures, populations)
+    return chosen.effects, chosen.measure
 
 
 _MEASURE_HELP = (

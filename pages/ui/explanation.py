@@ -16,14 +16,29 @@ in either arm. The data cannot say how much of the gap between the arms is due t
 that, by choosing how *U* is spread, and forecause works out the one effect that agrees with both
 your choice and the data.
 """
+_SELECTION = """\
+Each row has two outcomes, one if treated and one if not, and the data show only one. A hidden
+confounder, *U*, would make the chance of treatment depend on those outcomes even among rows with
+the same covariates. You say how strongly, and forecause tilts each arm's fitted distribution into
+the one that the other arm's rows would have had. The fit to the data stays as it is, so the data
+cannot say which selection is right.
+"""
 
 
 def show(study: Study, sd: float) -> None:
+    _show(study, _MODEL, findings.meaning_of_sd(study, sd))
+
+
+def show_selection(study: Study, model: str) -> None:
+    _show(study, _SELECTION, f"This fit uses {model}.")
+
+
+def _show(study: Study, model: str, detail: str) -> None:
     st.subheader("How this works", anchor=False)
     words, picture = st.columns([3, 2], gap="large")
     with words:
-        st.markdown(_MODEL)
-        text.say(findings.meaning_of_sd(study, sd))
+        st.markdown(model)
+        text.say(detail)
     picture.image(_diagram(study), width="stretch", alt="Causal diagram")
 
 

@@ -26,6 +26,18 @@ def show(sentence: str, fit: Fit, population: str, average: Estimate | None = No
             sample_more(fit, "headline_more")
 
 
+def figures(fit: Fit, measure: str, start: Estimate, now: Estimate, title: str) -> None:
+    """The effect with no adjustment, with the covariates, and with what the sidebar assumes."""
+    crude = fit.derived(("crude", measure), lambda: findings.crude(fit.require_study(), measure))
+    decimals = words.decimals_for(start, measure) if words.in_units(measure) else None
+    raw = "–" if crude is None else words.amount(crude, measure, decimals) + words.unit(measure)
+    text.figures(
+        ("Crude", raw, "No adjustment"),
+        ("Adjusted for covariates", words.figure(start, measure), words.interval(start, measure)),
+        (title, words.figure(now, measure), words.interval(now, measure)),
+    )
+
+
 def sample_more(fit: Fit, key: str) -> None:
     """One click for a run at least twice as long as this one turned out to be."""
     settings = fit.settings

@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 from forecause_core.data.study import Study
-from forecause_core.fitting.settings import LIMITS, MODELS, Settings
+from forecause_core.fitting.settings import DISTRIBUTIONS, LIMITS, MODELS, Settings
 from pages.ui import text
 
 _NUMBERS = {
@@ -15,16 +15,47 @@ _NUMBERS = {
     "trees": "Trees",
     "effort": "Run length (multiple)",
 }
+_KEPT: dict[str, Any] = {"persist_state": "session"}
 
 
 def choose_settings(study: Study) -> Settings:
+    return _for_continuous() if study.continuous else _for_yes_no(study)
+
+
+def _for_continuous() -> Settings:
+    with st.expander("Expert settings"):
+        distribution = st.selectbox(
+            "Distribution of the outcome",
+            list(DISTRIBUTIONS),
+            format_func=DISTRIBUTIONS.__getitem__,
+            key="distribution",
+            help="The two-part model suits amounts such as income, with zeros and no negatives.",
+            **_KEPT,
+        )
+        return Settings(distribution=distribution, **_numbers())
+
+
+def _numbers() -> dict[str, Any]:
+    return {
+        name: column.number_input(
+            label,
+            LIMITS[name][0],
+            min(LIMITS[name][1], 2**31),
+            getattr(Settings, name),
+            key=f"setting:{name}",
+            **_KEPT,
+        )
+        for column, (name, label) in zip(st.columns(5), _NUMBERS.items(), strict=True)
+    }
+
+
+def _for_yes_no(study: Study) -> Settings:
     outcome = text.literal(study.outcome.column)
     directions = {
         None: "Let the data decide",
         "increasing": f"Treatment can only make the event in {outcome} more likely",
         "decreasing": f"Treatment can only make the event in {outcome} less likely",
     }
-    kept: dict[str, Any] = {"persist_state": "session"}
     monotone = st.radio(
         "Is the direction of the effect known?",
         list(directions),
@@ -32,7 +63,7 @@ def choose_settings(study: Study) -> Settings:
         key="monotone",
         help="Declare a direction only if the other is impossible. The fit will then find that "
         "sign whatever the data say.",
-        **kept,
+        **_KEPT,
     )
     with st.expander("Expert settings"):
         model = st.selectbox(
@@ -42,17 +73,7 @@ def choose_settings(study: Study) -> Settings:
             key="model",
             disabled=monotone is not None,
             help="A declared direction uses the paper's monotone model instead.",
-            **kept,
+            **_KEPT,
         )
-        numbers = {
-            name: column.number_input(
-                label,
-                LIMITS[name][0],
-                min(LIMITS[name][1], 2**31),
-                getattr(Settings, name),
-                key=f"setting:{name}",
-                **kept,
-            )
-            for column, (name, label) in zip(st.columns(5), _NUMBERS.items(), strict=True)
-        }
+        numbers = _numbers()
     return Settings(monotone, Settings.model if monotone else model, **numbers)

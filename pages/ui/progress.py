@@ -27,10 +27,14 @@ def result(task: Task, noun: str) -> Arrays | None:
         failed = job is not None and job.state == "failed"
         message = job.error if job and failed else f"The {noun} was cancelled."
         text.say(message, "error" if failed else "info")
-        st.button("Start again", key=f"again:{task.key}", on_click=jobs.pop, args=[task.key, None])
+        st.button("Start again", key=f"again:{task.key}", on_click=_forget, args=[task.key])
     else:
         _follow(job, noun)
     return None
+
+
+def _forget(key: str) -> None:
+    st.session_state.jobs.pop(key, None)
 
 
 def _watcher() -> str:
@@ -49,8 +53,12 @@ def _follow(job: Job, noun: str) -> None:
         stage += f", about {time} left"
     st.progress(min(progress.fraction, 1.0), stage)
     if progress.provisional is not None:
-        rough = words.amount(progress.provisional, "risk_difference", 0)
-        text.say(f"Provisional: with no hidden confounding, about {rough} points.")
+        study = job.task.study
+        rough = words.amount(progress.provisional, "risk_difference", 0) + " points"
+        if study.continuous:
+            size = words.amount(progress.provisional, "mean_difference")
+            rough = f"{size} in {study.outcome.column}"
+        text.say(f"Provisional: with no hidden confounding, about {rough}.")
     st.caption(f"The {noun} is done once and kept. You can reload this page or come back to it.")
     if st.button("Cancel", key=f"cancel:{job.task.key}"):
         QUEUE.cancel(job, _watcher())

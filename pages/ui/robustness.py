@@ -9,6 +9,7 @@ from forecause_core.charts import explore as density_charts
 from forecause_core.charts import robustness as charts
 from forecause_core.confounders import Laplace, Normal, Sharkfin
 from forecause_core.estimate import Estimate
+from forecause_core.progress import Progress
 from forecause_core.reporting import robustness as sentences
 from forecause_core.reporting import words
 from forecause_core.sensitivity.benchmarks import Benchmark, benchmark, strongest_covariates
@@ -86,18 +87,23 @@ def tipping_points(chosen: Chosen) -> TippingPoint:
     return zero
 
 
-def benchmarks(chosen: Chosen) -> list[Benchmark]:
-    ranked = strongest_covariates(chosen.fit)
+def benchmark_columns(ranked: list[str], first: str) -> list[str]:
+    """Ask which covariates to compare with. ``first`` says what those that head the list do."""
     if not ranked:
         st.caption("This study has no covariates to compare a confounder with.")
         return []
-    choices.several(
+    return choices.several(
         "Compare with a confounder as strong as",
         "benchmark",
         ranked,
         ranked[:1],
-        help="Several count as one group. The list starts with the covariates that confound most.",
+        help=f"Several count as one group. The list starts with the covariates that {first}.",
     )
+
+
+def benchmarks(chosen: Chosen) -> list[Benchmark]:
+    if not benchmark_columns(strongest_covariates(chosen.fit), "confound most"):
+        return []
     found = benchmarks_for(chosen, chosen.measure)
 
     def shown(effect: Estimate | None) -> str:
@@ -141,6 +147,10 @@ def shapes(chosen: Chosen, tipping: TippingPoint) -> Shapes | None:
     sd, found = choices.number("searched", 0, 0, MAX_SD), None
     with slot:
         bar = st.empty()
+
+        def report(progress: Progress) -> None:
+            bar.progress(progress.fraction, progress.stage)
+
         if sd:
             found = fit.derived(
                 ("shapes", sd, effects.direction, effects.population),
@@ -149,7 +159,7 @@ def shapes(chosen: Chosen, tipping: TippingPoint) -> Shapes | None:
                     sd,
                     effects.direction,
                     population=effects.population,
-                    progress=lambda progress: bar.progress(progress.fraction, progress.stage),
+                    progress=report,
                 ),
             )
             bar.empty()

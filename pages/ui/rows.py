@@ -7,8 +7,10 @@ import streamlit as st
 from forecause_core.charts import groups as charts
 from forecause_core.charts.scales import Scale
 from forecause_core.fitting.draws import Fit
+from forecause_core.reporting import words
 from forecause_core.sensitivity.effects import Effects
-from forecause_core.sensitivity.groups import GROUP_MEASURES, of_risks
+from forecause_core.sensitivity.groups import group_measures, of_risks
+from forecause_core.sensitivity.tilting import Tilted
 from pages.ui import choices, live
 
 _SHOWN, _RIDGES = 500, 12
@@ -17,17 +19,20 @@ _COLUMNS = {
     "risk_control": "If not (%)",
     "risk_difference": "Difference (points)",
     "risk_ratio": "Ratio",
+    "mean_treated": "If treated",
+    "mean_control": "If not",
+    "mean_difference": "Difference",
 }
 
 
-def show(effects: Effects, measure: str) -> None:
+def show(effects: Effects | Tilted, measure: str) -> None:
     """Search and sort all rows on the server, and send the browser only the first of them."""
     fit = effects.fit
     labels = fit.derived("labels", lambda: _labels(fit))
     with st.container(horizontal=True):
         search = choices.typed("Search", "search", placeholder="Part of a row's name")
         orders = {"highest": "Highest first", "lowest": "Lowest first", "file": "As in the file"}
-        order = choices.pick(f"Sort by {GROUP_MEASURES[measure]}", "order", orders)
+        order = choices.pick(f"Sort by {group_measures(effects)[measure]}", "order", orders)
     rows = np.flatnonzero(labels.str.contains(search.strip(), case=False, regex=False))
     if not len(rows):
         st.caption("No row's name contains that.")
@@ -42,10 +47,13 @@ def show(effects: Effects, measure: str) -> None:
     table = pd.DataFrame({"Row": labels.iloc[rows].to_numpy()})
     table["Arm"] = np.where(fit.require_study().treated[rows], "treated", "control")
     config = {}
-    for name, title in _COLUMNS.items():
-        for ending, heading in [("", title), ("_lower", "2.5%"), ("_upper", "97.5%")]:
+    digits = 2
+    if isinstance(effects, Tilted):
+        digits = 1 + words.decimals_for(effects.mean_difference, "mean_difference")
+    for name in filter(frame.__contains__, _COLUMNS):
+        for ending, heading in [("", _COLUMNS[name]), ("_lower", "2.5%"), ("_upper", "97.5%")]:
             table[name + ending] = Scale(name).shown(frame[name + ending])
-            config[name + ending] = st.column_config.NumberColumn(heading, format="%.2f")
+            config[name + ending] = st.column_config.NumberColumn(heading, format=f"%.{digits}f")
     picked = st.dataframe(
         table,
         hide_index=True,

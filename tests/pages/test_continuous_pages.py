@@ -1,0 +1,57 @@
+"""A continuous study in a real browser."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+import forecause_core as fc
+from forecause_core.data.setup import prepare_study
+from forecause_core.fitting.settings import Settings
+from forecause_core.reporting import groups
+from forecause_core.reporting import tilting as sentences
+from forecause_core.runs.analyses import Analysis, remember
+from forecause_core.runs.fits import fit_study
+from tests.browser import chart_data, go, headline, set_slider, settle
+
+SETTINGS = Settings(draws=40, trees=5)
+
+
+def test_a_two_part_study_on_every_page(page, server):
+    random = np.random.default_rng(0)
+    age, noise, luck = random.normal(size=(3, 400))
+    trained = age + 2 * luck > 0
+    pay = np.exp(7 + trained + 0.4 * age + 0.6 * noise) * (random.random(400) < 0.8)
+    frame = pd.DataFrame({"trained": trained, "<b>pay ($)": pay, "age": age})
+    study = prepare_study(frame, "trained", "<b>pay ($)")
+    page.goto(f"{server.url}/explore?analysis={remember(Analysis(study, SETTINGS))}")
+    expect(headline(page)).to_contain_text("With no hidden confounding, <b>pay ($) is")
+    fit = fit_study(study, SETTINGS, cores=1)
+
+    set_slider(page, "Selection on the untreated outcome (%)", 3)
+    set_slider(page, "Selection on the treated outcome (%)", -1)
+    set_slider(page, "Selection on being above zero (%)", 2)
+    effects = fc.solve(fit, fc.Selection.from_shares(fit, 0.03, -0.01, 0.02))
+    expect(headline(page)).to_have_text(sentences.headline(effects))
+    expect(headline(page)).to_contain_text(
+        "3% on the untreated outcome and −1% on the treated outcome and 2% on being above zero,"
+    )
+    line = chart_data(page, "The effect at each percentile")[-1]
+    expected = effects.quantile_effects(np.divide(line["x"], 100)).estimate
+    assert line["y"] == pytest.approx(list(expected), rel=1e-5)  # Charts carry six digits.
+    page.reload()
+    expect(headline(page)).to_have_text(sentences.headline(effects))
+
+    go(page, "Robustness")
+    expect(headline(page)).to_have_text(sentences.verdict(fit))
+    levels, covering, _ = chart_data(page, "Effect by two strengths")
+    assert covering["name"] == "Interval covers zero"
+    unselected = fc.solve(fit, fc.Selection.from_shares(fit, zero=0.02)).mean_difference
+    middle = len(levels["z"]) // 2
+    assert levels["z"][middle][middle] == pytest.approx(unselected.estimate, rel=1e-5)
+
+    go(page, "Who is affected")
+    expect(headline(page)).to_have_text(groups.headline(fc.subgroups(effects)))
+    go(page, "Diagnostics")
+    expect(page.get_by_text(sentences.without_model(effects))).to_be_visible()
+    settle(page)
