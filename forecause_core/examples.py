@@ -73,18 +73,19 @@ def nhefs() -> "pd.DataFrame":
     raw = pd.read_stata(str(path), convert_categoricals=False).apply(pd.to_numeric)
     schooling = ["8th grade or less", "some high school", "high school", "some college", "college"]
 
-    def named(column: str, levels: list[str], first: int = 0) -> pd.Series:
+    def named(column: str, levels: list[str], first: int = 1) -> pd.Series:
+        """The package numbers its factors from 1, and its two plain flags from 0."""
         return raw[column].map(dict(enumerate(levels, first)))
 
     return pd.DataFrame(
         {
-            "Quitting smoking": named("qsmk", ["no", "yes"]),
-            "Death by 1992": named("death", ["no", "yes"]),
+            "Quitting smoking": named("qsmk", ["no", "yes"], first=0),
+            "Death by 1992": named("death", ["no", "yes"], first=0),
             "Weight gain (kg)": raw.wt82_71.astype(float).round(4),
             "Sex": named("sex", ["male", "female"]),
             "Race": named("race", ["white", "Black or other"]),
             "Age": raw.age,
-            "Education": named("education", schooling, first=1),
+            "Education": named("education", schooling),
             "Cigarettes a day": raw.smokeintensity,
             "Years of smoking": raw.smokeyrs,
             "Exercise": named("exercise", ["much", "moderate", "little or none"]),

@@ -102,6 +102,16 @@ def test_weight_gain_on_quitting():
     assert 1.4 < found.upper - found.lower < 2.4
 
 
+def test_the_example_names_its_levels_as_the_survey_does():
+    covariates = EXAMPLES["weight"].study().covariates
+    assert covariates.notna().all(axis=None)
+    # Counts among the 1,566 people weighed twice, from the survey's own codes.
+    expected = {"Sex": ("female", 804), "Race": ("Black or other", 206)}
+    expected |= {"Exercise": ("little or none", 605), "Daily activity": ("inactive", 149)}
+    for column, (level, count) in expected.items():
+        assert (covariates[column] == level).sum() == count
+
+
 def test_nhanes(public_data):
     frame = pd.read_csv(public_data("nhanes3_dbp.csv"))
     fit = fc.fit(frame, "trt_dbp", "ave_dbp", draws=100, cores=1)
