@@ -57,7 +57,7 @@ class Run:
         From a block of draws, ``unpack`` gives each of the ``arrays`` its part, and ``average``
         gives the effect on all rows, the treated and the controls. Returns the sweeps it took.
         """
-        averages = self.empty(3).astype(float)
+        averages = np.empty((3, self._settings.chains, self._draws))
         thin, first = THIN * self._settings.effort, 0
         report = self._meter("Fitting the outcome", _PROPENSITY_SHARE, 1, self._sweeps(thin))
         for (_, block), sweeps in self._blocks(0, self._burn_in // 10, 10):

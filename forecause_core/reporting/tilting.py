@@ -76,7 +76,7 @@ def stretch_caution(effects: Tilted) -> str | None:
     if rows >= min(_FEW_EFFECTIVE_ROWS, untilted / 2):
         return None
     return (
-        f"This selection puts its weight on outcomes that only about {rows:.0f} rows show, so the "
+        f"This selection leans on outcomes that few rows show (in effect {rows:.0f}), so the "
         "result comes from the model's tails, not from the data."
     )
 
