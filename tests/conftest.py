@@ -1,7 +1,15 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
+from hypothesis import settings
+from scipy.special import ndtr
+
+import forecause_core as fc
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -24,3 +32,27 @@ def public_data():
         return Path(folder) / name
 
     return find
+
+
+@pytest.fixture(scope="session")
+def tutorial():
+    return fc.simulate("tutorial", seed=1)
+
+
+@pytest.fixture(scope="session")
+def tutorial_fit(tutorial, home):
+    return fc.fit(tutorial.frame, "treated", "event", cores=1)
+
+
+@pytest.fixture(scope="session")
+def monotone_fit(tutorial, home):
+    return fc.fit(tutorial.frame, "treated", "event", monotone="increasing", cores=1)
+
+
+@pytest.fixture(scope="session")
+def plain_fit():
+    """Probabilities with no sampler behind them: 300 rows, 40 draws, a harmful effect."""
+    random = np.random.default_rng(0)
+    centres = random.normal([[-0.4], [-0.2], [-0.7]], 0.6, (3, 300))
+    noise = random.normal(0, 0.1, (3, 40, 300)) + random.normal(0, 0.05, (3, 40, 1))
+    return fc.Fit.from_probabilities(*ndtr(centres[:, None] + noise))

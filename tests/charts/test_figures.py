@@ -1,0 +1,57 @@
+import json
+
+import plotly.graph_objects as go
+import pytest
+
+import forecause_core as fc
+from forecause_core.charts import diagnostics, explore, groups, robustness
+from forecause_core.diagnostics.checks import by_chain
+from forecause_core.sensitivity.effects import MEASURES
+from forecause_core.sensitivity.exploring import view
+
+
+def live_charts(fit, truth, sd, measure):
+    current = view(fc.solve(fit, fc.Sharkfin(sd)), measure)
+    return [
+        explore.density({"f": current.effects.confounder}),
+        explore.row_effects(current),
+        explore.posterior(current),
+        explore.truth_against_estimate(view(current.effects), truth),
+    ]
+
+
+@pytest.mark.parametrize("measure", MEASURES)
+def test_axes_hold_still_while_the_marks_move(tutorial_fit, tutorial, measure):
+    truth = tutorial.truth.risk_difference.to_numpy()
+    near, far = (live_charts(tutorial_fit, truth, sd, measure) for sd in (0, 2))
+    for before, after in zip(near, far, strict=True):
+        go.Figure(after)
+        assert before["layout"] == after["layout"]
+        assert all("range" in before["layout"][axis] for axis in ("xaxis", "yaxis"))
+        assert before["data"] != after["data"]
+
+
+def test_the_histogram_holds_every_row(tutorial_fit):
+    figure = explore.row_effects(view(fc.solve(tutorial_fit, fc.Laplace(3))))
+    assert sum(figure["data"][1]["y"]) == pytest.approx(100)
+
+
+@pytest.mark.parametrize("measure", ["risk_difference", "risk_ratio"])
+def test_every_other_chart_is_valid_plotly_and_valid_json(tutorial_fit, measure):
+    fit, effects = tutorial_fit, fc.solve(tutorial_fit, fc.Normal(0.5))
+    curve, marks = fc.curve(fit, measure=measure), [fc.benchmark(fit, "x5", measure=measure)]
+    tipping, average = fc.tipping_point(fit, measure=measure), effects.measure(measure)
+    figures = [
+        robustness.effect_curves([curve], tipping, marks, [curve], (0.1, 0.9), fraction=True),
+        robustness.strength_contour(fc.contour(fit, measure=measure), marks),
+        robustness.row_evalues(effects),
+        groups.tree(fc.subgroups(effects, measure)),
+        groups.intervals(["<b>x</b>"], [average], measure),
+        groups.ridgelines(["<b>x</b>"], [average.draws], measure),
+        diagnostics.trace(by_chain(fit, average), measure),
+        diagnostics.propensity_by_arm(fit),
+        diagnostics.calibration(fc.calibration(fit)),
+    ]
+    for figure in figures:
+        go.Figure(figure)
+        assert "<b>x</b>" not in json.dumps(figure, allow_nan=False)

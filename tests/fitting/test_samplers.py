@@ -1,0 +1,98 @@
+"""Each Gibbs block against an exact posterior, or against stochtree's own sampler."""
+
+import numpy as np
+import pytest
+import stochtree
+from scipy.special import ndtr, ndtri
+from scipy.stats import kstest, norm, truncnorm
+
+from forecause_core.fitting.convergence import Convergence
+from forecause_core.fitting.forest import ForestPrior
+from forecause_core.fitting.linear import Linear
+from forecause_core.fitting.models import update_monotone
+from forecause_core.fitting.probit import Probit, latent_noise
+from tests.oracles.fixed_forest import FixedForest
+
+
+@pytest.mark.parametrize("index", [-7.0, -1.0, 0.3, 4.0])
+@pytest.mark.parametrize("event", [True, False])
+def test_latent_noise_is_the_truncated_normal(index, event):
+    noise = latent_noise(np.full(5000, index), np.full(5000, event), np.random.default_rng(0))
+    exact = truncnorm(-index, np.inf) if event else truncnorm(-np.inf, -index)
+    assert kstest(noise, exact.cdf).pvalue > 0.001
+
+
+def test_linear_draws_follow_the_conjugate_posterior_of_the_rows_in_use():
+    random = np.random.default_rng(0)
+    matrix, target, used = random.normal(size=(40, 2)), random.normal(size=40), np.arange(40) < 25
+    linear, residual, draws = Linear(matrix, [0.3, 2.0], [], random), target.copy(), []
+    linear.use_rows(~used)
+    linear.use_rows(used)
+    for _ in range(4000):
+        linear.update(residual)
+        draws.append(linear.coefficients)
+    covariance = np.linalg.inv(matrix[used].T @ matrix[used] + np.diag([0.3**-2, 2.0**-2]))
+    mean = covariance @ matrix[used].T @ target[used]
+    np.testing.assert_allclose(np.mean(draws, axis=0), mean, atol=0.012)  # 4 standard errors.
+    np.testing.assert_allclose(np.cov(np.transpose(draws)), covariance, atol=0.004)
+
+
+def test_the_monotone_sampler_matches_the_exact_posterior_of_a_tiny_case():
+    """Each index is an intercept plus two trees that cannot split: N(0, 1) in all."""
+    treated = np.arange(30) < 12
+    events = np.r_[np.arange(12) < 7, np.arange(18) < 5]
+    random, ones = np.random.default_rng(0), np.ones((30, 1))
+    risk, share = (
+        Probit(
+            Linear(ones, [0.6], [], random),
+            [FixedForest(ones, ForestPrior(2, 0.8), random)],
+            np.ones(30, bool),
+            random,
+        )
+        for _ in range(2)
+    )
+    draws = []
+    for _ in range(6000):
+        update_monotone(risk, share, treated, events, random, trees=True)
+        draws.append(ndtr([risk.index[0], share.index[0]]))
+
+    h = np.array(np.meshgrid(*[np.linspace(-5, 5, 401)] * 2))
+    p1, p0 = ndtr(h[0]), ndtr(h[0]) * ndtr(h[1])
+    weights = norm.pdf(h).prod(axis=0) * p1**7 * (1 - p1) ** 5 * p0**5 * (1 - p0) ** 13
+    for sampled, values in zip(np.transpose(draws), ndtr(h), strict=True):
+        mean = np.average(values, weights=weights)
+        sd = np.average((values - mean) ** 2, weights=weights) ** 0.5
+        assert sampled.mean() == pytest.approx(mean, abs=0.1 * sd)  # 3 errors at 1,000 draws.
+        assert sampled.std() == pytest.approx(sd, rel=0.07)
+
+
+def test_our_probit_forest_and_stochtrees_sample_the_same_posterior():
+    random, rows, trees, kept = np.random.default_rng(0), 300, 20, 3000
+    x = random.uniform(size=(rows, 2))
+    events = random.random(rows) < ndtr(2 * x[:, 0] - 1.3 + (x[:, 1] > 0.5))
+    theirs = stochtree.BARTModel()
+    theirs.sample(
+        x,
+        events.astype(int),
+        num_gfr=0,
+        num_burnin=300,
+        num_mcmc=kept,
+        general_params={
+            "outcome_model": stochtree.OutcomeModel(outcome="binary", link="probit"),
+            "sample_sigma2_global": False,
+            "random_seed": 1,
+        },
+        mean_forest_params={
+            "num_trees": trees,
+            "sample_sigma2_leaf": False,
+            "sigma2_leaf_init": 1 / trees,
+        },
+    )
+    forest, offset, ours = FixedForest(x, ForestPrior(trees, 1.0), random), ndtri(events.mean()), []
+    for _ in range(300 + kept):
+        forest.update(latent_noise(offset + forest.fitted, events, random))
+        ours.append(offset + forest.fitted)
+    both = ndtr([ours[300:], theirs.y_hat_train.T])
+    for part in (x[:, 0] < 0.3, x[:, 1] > 0.5, np.arange(rows) == 0):
+        assert Convergence.of(both[:, :, part].mean(axis=2)).rhat < 1.03
+    assert both[0].std(axis=0).mean() == pytest.approx(both[1].std(axis=0).mean(), rel=0.05)

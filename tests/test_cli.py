@@ -1,0 +1,61 @@
+import json
+
+import pytest
+
+import forecause_core as fc
+from forecause_core.cli import main
+
+ROLES = ["--treatment", "treated", "--outcome", "event"]
+
+
+@pytest.fixture(scope="module")
+def file(tutorial, tmp_path_factory):
+    path = tmp_path_factory.mktemp("cli") / "firms.parquet"
+    tutorial.frame.to_parquet(path)
+    return str(path)
+
+
+def test_json_is_one_object_with_the_apis_numbers(file, tutorial_fit, capsys):
+    assert main(["analyze", file, *ROLES, "--sd", "0.5", "--threshold", "0.1", "--json"]) == 0
+    result = json.loads(capsys.readouterr().out, parse_constant=pytest.fail)
+    assert result["rows_used"] == 1600
+    assert (
+        result["risk_difference"]
+        == fc.solve(tutorial_fit, fc.Normal(0.5)).risk_difference.to_dict()
+    )
+    assert result["tipping_point"]["rho"] == fc.tipping_point(tutorial_fit).rho
+    assert result["threshold_point"]["sd"] < result["tipping_point"]["sd"]
+    assert [found["multiple"] for found in result["benchmarks"]] == [1, 2, 3]
+
+
+def test_text_gives_the_audit_the_levels_and_the_answer(file, tutorial_fit, capsys):
+    assert main(["analyze", file, *ROLES]) == 0
+    text = " ".join(capsys.readouterr().out.split())
+    for phrase in ["1,600", "With no hidden confounding, event is", "would need SD", "E-value"]:
+        assert phrase in text
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--treatment", "nope", "--outcome", "event"], "nope"),
+        (["--treatment", "x1", "--outcome", "event"], "x1"),
+        ([*ROLES, "--sd", "-1"], "sd must be"),
+        ([*ROLES, "--q", "0.2"], "sharkfin"),
+        ([*ROLES, "--benchmark", "nope"], "x1, x2"),
+        ([*ROLES, "--threshold", "5"], "proportion"),
+    ],
+)
+def test_bad_input_exits_with_2_and_a_message(file, capsys, options, cause):
+    assert main(["analyze", file, *options, "--json"]) == 2
+    output = capsys.readouterr()
+    assert output.out == ""
+    assert cause in output.err
+
+
+def test_a_file_as_a_user_saved_it_needs_only_its_two_roles(public_data, capsys):
+    path = str(public_data("rhc_semicolon_decimal_comma.csv"))
+    assert main(["analyze", path, "--treatment", "treatment", "--outcome", "death", "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert result["rows_used"] == 5735
+    assert 0 < result["risk_difference"]["lower"] < result["risk_difference"]["upper"] < 0.1
