@@ -14,28 +14,25 @@ from forecause_core.sensitivity.tilting import Tilted, solve
 
 # A fitted CDF further than this from the observed one, beyond chance, describes it poorly.
 POOR_SHAPE = 0.05
+FEW_ROWS = 30
 
 
 @dataclass(frozen=True)
 class Reweighted:
     """The tilt applied to the observed outcomes themselves, with no model and no covariates.
 
-    Attributes
-    ----------
-    zero_shares : the share of outcomes at zero if treated, and if not
-    effective_rows : how many equal rows the more uneven of the tilted weights are worth
+    ``zero_shares`` is the share of outcomes at zero if treated, and if not.
     """
 
     mean_difference: float
     median_difference: float
     zero_shares: tuple[float, float]
-    effective_rows: float
 
 
 def reweighted(effects: Tilted) -> Reweighted:
     """For the same selection and population as these effects."""
     fit = effects.fit
-    means, medians, zeros, effective = [], [], [], []
+    means, medians, zeros = [], [], []
     for arm in (0, 1):
         y = _observed(fit, arm)
         own, other = POPULATIONS[effects.population][:: 1 - 2 * arm]
@@ -44,10 +41,19 @@ def reweighted(effects: Tilted) -> Reweighted:
         means.append(np.average(y, weights=weights))
         medians.append(np.quantile(y, 0.5, weights=weights, method="inverted_cdf"))
         zeros.append(float(np.average(y == 0, weights=weights)))
-        effective += [1 / (unseen @ unseen)] if other else []
-    differences = (float(treated - control) for treated, control in (means, medians))
-    mean, median = differences
-    return Reweighted(mean, median, (zeros[0], zeros[1]), float(min(effective)))
+    mean, median = (float(treated - control) for treated, control in (means, medians))
+    return Reweighted(mean, median, (zeros[0], zeros[1]))
+
+
+def stretched(effects: Tilted) -> float | None:
+    """If a tilt piles its weight on a few of the residuals, how many equal rows they are worth."""
+    worth = []
+    for arm in (0, 1):
+        if POPULATIONS[effects.population][1 - arm]:
+            weights = softmax(effects.selection.tilts(arm)[0] * _residuals(effects.fit, arm))
+            if (rows := 1 / float(weights @ weights)) < min(FEW_ROWS, len(weights) / 2):
+                worth.append(rows)
+    return min(worth, default=None)
 
 
 def fitted_shape(fit: ContinuousFit) -> pd.DataFrame:
@@ -80,6 +86,18 @@ def shape_gap(fit: ContinuousFit) -> tuple[float, bool]:
 def _observed(fit: ContinuousFit, arm: int) -> Floats:
     response = fit.require_study().response
     return fit.derived(("observed", arm), lambda: np.sort(response[fit.seen_in(arm)]))
+
+
+def _residuals(fit: ContinuousFit, arm: int) -> Floats:
+    """Up to a constant: of the outcome, or of the log of a two-part fit's positive amounts."""
+
+    def make() -> Floats:
+        y = fit.require_study().response
+        rows = fit.seen_in(arm) & ((y > 0) | (not fit.two_part))
+        fitted = fit.locations[arm].mean(axis=1, dtype=float)[rows]
+        return (np.log(y[rows]) if fit.two_part else y[rows]) - fitted
+
+    return fit.derived(("residuals", arm), make)
 
 
 def _tilted_weights(y: Floats, k: float, omega: float, two_part: bool) -> Floats:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from forecause_core.data.study import Study
-from forecause_core.diagnostics.continuous import reweighted, shape_gap
+from forecause_core.diagnostics.continuous import reweighted, shape_gap, stretched
 from forecause_core.estimate import Estimate
 from forecause_core.fitting.continuous import ContinuousFit
 from forecause_core.reporting import findings, tables, words
@@ -19,7 +19,6 @@ _SUBJECTS = {
     "gamma": ("both outcomes", "the untreated outcome", "the treated outcome"),
     "omega": ("being above zero", "being above zero if untreated", "being above zero if treated"),
 }
-_FEW_EFFECTIVE_ROWS = 30
 
 
 def share(value: float | None, limit: float = MAX_SHARE) -> str:
@@ -69,11 +68,8 @@ def shape_caution(fit: ContinuousFit) -> str | None:
 
 def stretch_caution(effects: Tilted) -> str | None:
     """Costs a pass over the rows."""
-    rows, untilted = (
-        reweighted(one).effective_rows
-        for one in (effects, solve(effects.fit, population=effects.population))
-    )
-    if rows >= min(_FEW_EFFECTIVE_ROWS, untilted / 2):
+    rows = stretched(effects)
+    if rows is None:
         return None
     return (
         f"This selection leans on outcomes that few rows show (in effect {rows:.0f}), so the "
@@ -104,8 +100,8 @@ def without_model(effects: Tilted) -> str:
         zeros = ", with {:.1%} at zero if treated and {:.1%} if not".format(*found.zero_shares)
     return (
         "With no model and no covariates, re-weighting the observed outcomes by this selection "
-        f"gives a mean difference of {mean} and a median difference of {median}{zeros}. Expect the "
-        "fit to differ from that by about what adjusting for the covariates changes."
+        f"gives a mean difference of {mean} and a median difference of {median}{zeros}. The fit "
+        "should agree with that only as far as the covariates explain little of the outcome."
     )
 
 
