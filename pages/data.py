@@ -54,7 +54,7 @@ def data() -> None:
 
     if study := set_up.choose_study(table.frame):
         settings = model.choose_settings(study)
-        if st.button("Fit", type="primary", icon=":material/play_arrow:"):
+        if st.button("Fit", key="fit", type="primary", icon=":material/play_arrow:"):
             fit(study, settings)
 
 

@@ -1,52 +1,31 @@
-"""Upload a file, see how it was read, and correct that."""
+"""Take a file. The readers are imported only once there is one, to keep the first screen quick."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from forecause_core.data.columns import kind
-from forecause_core.data.delimited import DELIMITERS
-from forecause_core.data.layout import EDGE
-from forecause_core.data.reading import Table, read_table
-from forecause_core.errors import ForecauseError
 from pages.ui import text
-from pages.ui.setup_memory import forget, remembered
+from pages.ui.setup_memory import forget
 
-_FILE, _WIDGET, _SHEETS = "setup.file", "setup.uploader", "setup.reading.sheets"
-_PREVIEW_ROWS = 50
-_ENCODINGS = ["utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "mac_roman", "cp932", "gb18030"]
-_ORDERS = {True: "Day first: 31/01/2024", False: "Month first: 01/31/2024"}
+if TYPE_CHECKING:
+    from forecause_core.data.reading import Table
+
+_FILE, _WIDGET = "setup.file", "setup.uploader"
 
 
-def choose_table() -> Table | None:
+def choose_table() -> "Table | None":
     """The uploaded table, or None while there is none that can be read."""
     widget = st.file_uploader(
         "Your data: CSV, TSV, Excel, Parquet, Stata, SPSS or SAS", key=_WIDGET, on_change=_take
     )
     if _FILE not in st.session_state:
         return None
-    name, data = file = st.session_state[_FILE]
-    shown = st.container()
-    with st.expander("Correct how the file is read"):
-        sheet = st.container()
-        options = _corrections()
-    options["sheet"] = st.session_state.get("setup.reading.sheet")
-    table = remembered(
-        "table", file, options, lambda: read_table(data, name, **options), "Reading the file"
-    )
-    if isinstance(table, Table):
-        st.session_state[_SHEETS] = table.sheets
-    if len(sheets := st.session_state.get(_SHEETS, ())) > 1:
-        with sheet:
-            _choice("Sheet", "sheet", {name: name for name in sheets})
-    with shown:
-        if isinstance(table, ForecauseError):
-            text.say(str(table), "error")
-        else:
-            _preview(table)
-        if widget is None:  # the uploader empties on a page switch, but the file is still held
-            st.button(f"Remove {text.literal(name)}", on_click=forget_table)
-    return table if isinstance(table, Table) else None
+    from pages.ui import preview
+
+    file = st.session_state[_FILE]
+    if widget is None:  # the uploader empties on a page switch, but the file is still held
+        st.button(f"Remove {text.literal(file[0])}", on_click=forget_table)
+    return preview.read(file)
 
 
 def forget_table() -> None:
@@ -58,56 +37,3 @@ def _take() -> None:
     forget_table()
     if (upload := st.session_state[_WIDGET]) is not None:
         st.session_state[_FILE] = upload.name, upload.getvalue()
-
-
-def _choice(label: str, option: str, names: dict[Any, str], typed: bool = False) -> Any:
-    return st.selectbox(
-        label,
-        list(names),
-        index=None,
-        format_func=lambda value: names.get(value, value),
-        placeholder="Work it out",
-        accept_new_options=typed,
-        key=f"setup.reading.{option}",
-        persist_state="session",
-    )
-
-
-def _corrections() -> dict[str, Any]:
-    options: dict[str, Any] = {}
-    left, middle, right = st.columns(3)
-    with left:
-        options["delimiter"] = _choice("Delimiter", "delimiter", DELIMITERS | {" ": "space"})
-        options["header_row"] = st.number_input(
-            "Header row",
-            min_value=1,
-            max_value=EDGE,
-            value=None,
-            placeholder="Work it out",
-            key="setup.reading.header_row",
-            persist_state="session",
-        )
-    with middle:
-        options["decimal"] = _choice("Decimal mark", "decimal", {".": "1,234.5", ",": "1.234,5"})
-        options["day_first"] = _choice("Dates", "day_first", _ORDERS)
-    with right:
-        options["encoding"] = _choice("Encoding", "encoding", {e: e for e in _ENCODINGS}, True)
-        options["missing"] = st.multiselect(
-            "Other values that mean missing",
-            ["-9", "-99", "-999", "99", "999", "9999"],
-            accept_new_options=True,
-            placeholder="Such as -99 or refused",
-            key="setup.reading.missing",
-            persist_state="session",
-        )
-    return options
-
-
-def _preview(table: Table) -> None:
-    text.say(" ".join([table.summary(), *table.notes]), "note")
-    head = table.frame.head(_PREVIEW_ROWS)
-    kinds = {
-        str(name): st.column_config.Column(f"{name} ({kind(column)})")
-        for name, column in head.items()
-    }
-    st.dataframe(head, height=215, hide_index=True, column_config=kinds, placeholder="(missing)")
