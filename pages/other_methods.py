@@ -9,6 +9,7 @@ from forecause_core.methods.options import Options
 from forecause_core.reporting import comparison as words
 from forecause_core.reporting import findings
 from forecause_core.reporting.words import levels
+from forecause_core.sensitivity.tilting import Tilted
 from pages.ui import controls, headline, live, method_details, method_runs, shell, state, text
 from pages.ui.method_tables import table
 
@@ -21,9 +22,11 @@ def other_methods() -> None:
     study, fit, options = analysis.study, None, Options(seed=analysis.settings.seed)
     # The other methods need not wait for our own fit.
     with st.container(), suppress(shell.Unavailable):
-        if not study.continuous:
-            chosen = controls.sidebar(state.require_fit(), ["risk_difference"], populations=False)
-            fit, study, ours = chosen.fit, chosen.fit.require_study(), chosen.effects
+        ours, _ = controls.either(state.require_fit(), ["risk_difference"], populations=False)
+        fit, study = ours.fit, ours.fit.require_study()
+        if isinstance(ours, Tilted):
+            options = Options(ours.selection, seed=options.seed)
+        else:
             options = Options(ours.confounder, ours.direction, seed=options.seed)
 
     arriving, answer = st.empty(), st.container()

@@ -12,6 +12,7 @@ from forecause_core.methods.bcf import ForestEffects
 from forecause_core.methods.comparison import OURS
 from forecause_core.methods.finding import Finding
 from forecause_core.sensitivity.effects import Effects
+from forecause_core.sensitivity.tilting import Tilted
 
 _MOST_POINTS = 400
 
@@ -64,7 +65,7 @@ def forest_plot(findings: Sequence[Finding], study: Study) -> fg.Figure:
     return fg.figure(traces, effect_axis(study), rows, height, shapes=zero, showlegend=False)
 
 
-def rows_against_ours(theirs: Floats, ours: Effects, title: str) -> fg.Figure:
+def rows_against_ours(theirs: Floats, ours: Effects | Tilted, title: str) -> fg.Figure:
     """Each row's effect by another method against forecause's. Large studies show a subset."""
     study, shown = ours.fit.require_study(), ours.fit.sample_rows(_MOST_POINTS)
     treated, control = ours.row_draws(shown).mean(axis=2)

@@ -4,15 +4,12 @@ import argparse
 import json
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from forecause_core.commands import study_options
+from forecause_core.commands import selection_options, study_options
 from forecause_core.commands.terminal import progress_printer
 from forecause_core.errors import ForecauseError
 from forecause_core.fitting.settings import DIRECTIONS, DISTRIBUTIONS, LIMITS, MODELS, Settings
-
-if TYPE_CHECKING:
-    from forecause_core.fitting.draws import Fit
 
 _EXPERT = {
     "seed": "the same seed gives the same numbers",
@@ -20,12 +17,6 @@ _EXPERT = {
     "draws": "posterior draws to keep",
     "trees": "trees in each main forest",
     "effort": "multiplies the length of the run; raise it to sample more",
-}
-_SELECTION = {
-    "share": "on the outcome, such as 0.02",
-    "zero-share": "on the outcome being above zero, in a two-part model",
-    "gamma": "log-odds of treatment for each unit of the outcome, or its log in a two-part model",
-    "omega": "log-odds of treatment for the outcome being above zero, in a two-part model",
 }
 
 
@@ -36,13 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--family", choices=["normal", "sharkfin", "laplace"], default="normal")
     add("--q", type=float, help="a sharkfin's mass left of its mode (default: 0.25)")
     add("--direction", choices=["same", "opposite"], help="default: against the finding")
-    add = parser.add_argument_group(
-        "hidden selection, for a continuous outcome",
-        "Give it as signed shares of the variance in treatment that the covariates leave, or as "
-        "log-odds. One value serves both arms. Two are for the untreated, then the treated.",
-    ).add_argument
-    for name, purpose in _SELECTION.items():
-        add(f"--{name}", type=float, nargs=1 if name == "zero-share" else "+", help=purpose)
+    selection_options.add_arguments(parser)
     add = parser.add_argument_group("what to report").add_argument
     add("--population", choices=["all", "treated", "controls"], default="all")
     add("--with-support", action="store_true", help="only rows with counterparts in the other arm")
@@ -73,7 +58,8 @@ def run(args: argparse.Namespace) -> None:
     numbers = {name: getattr(args, name) for name in LIMITS}
     settings = Settings(args.monotone, args.model, distribution=args.distribution, **numbers)
     study = study_options.load_study(args)
-    summarise = (_continuous if study.continuous else _yes_no)(args)
+    selection = selection_options.chosen(args, study)
+    summarise = _continuous(args, selection) if study.continuous else _yes_no(args)
     columns = args.benchmark and checked_columns(study, args.benchmark.split(","))
     print(audit_text(study), end="\n\n", file=sys.stderr if args.json else sys.stdout, flush=True)
 
@@ -88,11 +74,6 @@ def _yes_no(args: argparse.Namespace) -> Callable[..., Any]:
     from forecause_core import confounders
     from forecause_core.reporting.summary import summarise
 
-    if args.share or args.zero_share or args.gamma or args.omega:
-        raise ForecauseError(
-            "This outcome is yes/no, so give the confounder with --sd. The options --share, "
-            "--zero-share, --gamma and --omega are for a continuous outcome."
-        )
     if args.q is not None and args.family != "sharkfin":
         raise ForecauseError("--q sets a sharkfin's skew. Add --family sharkfin, or leave it out.")
     if args.threshold is not None and not -1 < args.threshold < 1:
@@ -102,7 +83,9 @@ def _yes_no(args: argparse.Namespace) -> Callable[..., Any]:
     return lambda fit, *scope: summarise(fit, confounder, args.direction, *scope)
 
 
-def _continuous(args: argparse.Namespace) -> Callable[..., Any]:
+def _continuous(
+    args: argparse.Namespace, selection: Callable[..., Any] | None
+) -> Callable[..., Any]:
     from forecause_core.reporting.tilting_summary import summarise
     from forecause_core.sensitivity.selection import Selection
 
@@ -111,19 +94,4 @@ def _continuous(args: argparse.Namespace) -> Callable[..., Any]:
             "This outcome is continuous, so give the confounding with --share or --gamma. The "
             "options --sd, --family, --q and --direction are for a yes/no outcome."
         )
-    as_shares = args.share or args.zero_share
-    if as_shares and (args.gamma or args.omega):
-        raise ForecauseError("Give the selection as shares or as --gamma and --omega, not both.")
-    shares, zero = _pair(args.share), _pair(args.zero_share)[0]
-    given = Selection(*_pair(args.gamma), *_pair(args.omega))
-
-    def selection(fit: "Fit") -> Selection:
-        return Selection.from_shares(fit, *shares, zero) if as_shares else given
-
-    return lambda fit, *scope: summarise(fit, selection(fit), *scope)
-
-
-def _pair(values: list[float] | None) -> tuple[float, float]:
-    if values and len(values) > 2:
-        raise ForecauseError("Give one value for both arms, or two: untreated, then treated.")
-    return (values[0], values[-1]) if values else (0.0, 0.0)
+    return lambda fit, *scope: summarise(fit, selection(fit) if selection else Selection(), *scope)

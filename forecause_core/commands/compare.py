@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from forecause_core.commands import study_options
+from forecause_core.commands import selection_options, study_options
 from forecause_core.commands.terminal import progress_printer
 
 if TYPE_CHECKING:
@@ -36,22 +36,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--group", metavar="COLUMN", help="random effects for the Bayesian causal forest")
     add("--seed", type=int, default=0, metavar="N")
     add("--json", action="store_true", help="print one JSON object")
+    selection_options.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from forecause_core.confounders import Normal
+    from forecause_core.fitting.settings import Settings
     from forecause_core.methods.comparison import QUICK
     from forecause_core.reporting.comparison import to_dict
     from forecause_core.runs.comparing import compare
+    from forecause_core.runs.fits import fit_study
 
     study = study_options.load_study(args)
     methods = None if args.methods is None else [key.strip() for key in args.methods.split(",")]
     shared = ("direction", "rho", "instrument", "fixed", "penalty", "expand", "group", "seed")
-    findings = []
+    findings, selection = [], None
+    if from_fit := selection_options.chosen(args, study):
+        # Shares are relative to the fit, so it comes first. The comparison finds it in the cache.
+        settings = Settings(seed=args.seed)
+        selection = from_fit(fit_study(study, settings, progress=progress_printer()))
     for finding in compare(
         study,
         progress=progress_printer(),
-        confounder=Normal(args.sd),
+        confounder=selection or Normal(args.sd),
         methods=QUICK if methods == ["quick"] else methods,
         **{name: getattr(args, name) for name in shared},
     ):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-from forecause_core.confounders import rho_from_sd
+from forecause_core.confounders import Confounder, rho_from_sd
 from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
 from forecause_core.fitting.draws import Fit
@@ -23,7 +23,9 @@ from forecause_core.methods.bivariate import LARGEST_RHO
 from forecause_core.methods.finding import Finding, Method, NotApplicable, Threshold
 from forecause_core.methods.options import Options, column
 from forecause_core.methods.sample import Sample
+from forecause_core.sensitivity import tilting, tilting_curves
 from forecause_core.sensitivity.effects import SIGNS, require_choice, solve
+from forecause_core.sensitivity.selection import Selection
 from forecause_core.sensitivity.tipping import tipping_point
 
 OURS = Method(
@@ -66,13 +68,14 @@ def _biprobit(given: _Inputs) -> Finding:
 def _implied_rho(profile: Profile, chosen: Options) -> float:
     unconfounded = profile.effects[len(profile.effects) // 2]
     against = "same" if unconfounded.estimate >= 0 else "opposite"
-    return SIGNS[chosen.direction or against] * min(rho_from_sd(chosen.confounder.sd), LARGEST_RHO)
+    return SIGNS[chosen.direction or against] * min(rho_from_sd(chosen.sd), LARGEST_RHO)
 
 
 def _ours(given: _Inputs) -> Finding:
     if given.study.continuous:
         return _ours_continuous(given)
     fit, confounder = given.fit(), given.options.confounder
+    assert isinstance(confounder, Confounder)
     effects = solve(fit, confounder, given.options.direction)
     tipping = tipping_point(fit)
     meaning = (
@@ -107,7 +110,24 @@ def _ours(given: _Inputs) -> Finding:
 
 
 def _ours_continuous(given: _Inputs) -> Finding:
-    raise NotApplicable("Its model is for a yes/no outcome, and this outcome is continuous.")
+    fit, chosen = given.fit(), given.options.confounder
+    selection = chosen if isinstance(chosen, Selection) else Selection()
+    effects, tipping = tilting.solve(fit, selection), tilting_curves.tipping_point(fit)
+    meaning = (
+        "The share of the unexplained variance in treatment that selection on the outcome must "
+        f"explain to erase the effect, with {'higher' if tipping.sign > 0 else 'lower'} outcomes "
+        "treated more often."
+    )
+    if tipping.share is None:
+        meaning = f"No selection with a share up to {tipping.max_share:.0%} erases the effect."
+    return Finding(
+        OURS,
+        effects.mean_difference,
+        selection.describe(),
+        (Threshold("share", "Tipping point, as a share of variance", tipping.share, meaning),),
+        detail=effects,
+        confounded=selection != Selection(),
+    )
 
 
 def _forest(given: _Inputs) -> Finding:

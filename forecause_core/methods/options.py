@@ -12,6 +12,7 @@ from forecause_core.fitting.settings import Settings
 from forecause_core.methods.bivariate import require_rho
 from forecause_core.methods.lasso import PENALTIES
 from forecause_core.sensitivity.effects import SIGNS, require_choice
+from forecause_core.sensitivity.selection import Selection
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Options:
 
     Attributes
     ----------
-    confounder, direction : forecause, as for ``solve``
+    confounder, direction : forecause, as for ``solve``; a ``Selection`` for a continuous outcome
     rho : bivariate probit. Left out, it is estimated if there is an instrument, and otherwise is
         the correlation that ``confounder`` implies.
     instrument : bivariate probit; a column that enters the treatment equation only
@@ -32,7 +33,7 @@ class Options:
     seed : the forests, the bootstrap and the cross-validation folds
     """
 
-    confounder: Confounder = Normal(0.0)
+    confounder: Confounder | Selection = Normal(0.0)
     direction: str | None = None
     rho: float | None = None
     instrument: str | None = None
@@ -43,16 +44,30 @@ class Options:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if not isinstance(self.confounder, Confounder):
-            raise ForecauseError("confounder must be a density, such as Normal(sd=0.5).")
+        if not isinstance(self.confounder, Confounder | Selection):
+            raise ForecauseError(
+                "confounder must be a density, such as Normal(sd=0.5), or a Selection."
+            )
         if self.direction is not None:
             require_choice("direction", self.direction, SIGNS)
         require_choice("penalty", self.penalty, PENALTIES)
         require_rho(self.rho or 0.0)
         object.__setattr__(self, "seed", Settings(seed=self.seed).seed)
 
+    @property
+    def sd(self) -> float:
+        """The confounder's SD. A selection has none."""
+        return self.confounder.sd if isinstance(self.confounder, Confounder) else 0.0
+
     def checked(self, study: Study) -> "Options":
         """With each column spelled as the study has it."""
+        if study.continuous and (self.sd or self.direction):
+            raise ForecauseError(
+                "This outcome is continuous, so an SD and a direction do not apply. Give the "
+                "confounding as a Selection, or with --share or --gamma."
+            )
+        if not study.continuous and isinstance(self.confounder, Selection):
+            raise ForecauseError("This outcome is yes/no. Give a density, such as Normal(sd=0.5).")
         instrument, group = (
             None if name is None else str(column(study, name).name)
             for name in (self.instrument, self.group)

@@ -51,7 +51,7 @@ def compare(
     known = [each.name for each in fields(Options) if each.name in options]
     chosen = Options(**{name: options.pop(name) for name in known})
     study = _study(source, treatment, outcome, covariates, options)
-    if isinstance(source, Fit):
+    if isinstance(source, Fit) and not study.continuous:
         chosen = replace(chosen, direction=choose_direction(source, chosen.direction, "all"))
 
     def fit() -> Fit:

@@ -182,7 +182,7 @@ def _unexplained(fit: Fit, hidden: tuple[str, ...]) -> Floats:
             return np.cov(indices.T)
         slopes, _, rank, _ = np.linalg.lstsq(kept, indices, rcond=None)
         smooth = kept @ slopes
-        missed = (indices - smooth) * (len(kept) / max(len(kept) - rank, 1)) ** 0.5
+        missed = (indices - smooth) * (len(kept) / max(len(kept) - int(rank), 1)) ** 0.5
         left = missed.copy()
         trees = HistGradientBoostingRegressor(
             learning_rate=0.3, max_iter=20, max_leaf_nodes=12, max_bins=32, random_state=0

@@ -64,6 +64,10 @@ class Selection:
         pairs = zip(asdict(self).items(), _units(require_continuous(fit)), strict=False)
         return {name: value * abs(value) / (value**2 + unit**2) for (name, value), unit in pairs}
 
+    def describe(self) -> str:
+        given = [f"{name} {value:.3g}" for name, value in asdict(self).items() if value]
+        return ", ".join(given).replace("-", "−") or "no hidden confounding"
+
     def tilts(self, arm: int) -> tuple[float, float]:
         """The exponents that carry an arm's amount, and its zero part, to the other arm's rows."""
         if arm == 0:

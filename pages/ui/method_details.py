@@ -20,6 +20,7 @@ from forecause_core.methods.finding import Finding
 from forecause_core.methods.oster import Oster
 from forecause_core.methods.robustness_value import Robustness
 from forecause_core.reporting import method_details as words
+from forecause_core.sensitivity import tilting
 from forecause_core.sensitivity.effects import adjusted, solve
 from pages.ui import choices, live, shell, text
 
@@ -122,7 +123,8 @@ def _forest(effects: ForestEffects, study: Study, fit: Fit | None) -> None:
     text.say(words.forest_sentence(effects, study))
     figures = {"Each row's effect": comparison.ranked_rows(effects, study)}
     if fit:
-        against = comparison.rows_against_ours(effects.rows, adjusted(fit), "Causal forest")
+        ours = tilting.solve(fit) if study.continuous else adjusted(fit)
+        against = comparison.rows_against_ours(effects.rows, ours, "Causal forest")
         figures["Each row, against forecause with no confounding"] = against
     live.grid(figures, "bcf")
     rows = effects.to_frame(study.covariates.index)

@@ -80,7 +80,7 @@ def run(
     arriving: DeltaGenerator,
 ) -> list[Finding]:
     """Every method but those whose slow fit is not ready. ``arriving`` shows the ones so far."""
-    ready = {OURS.key: fit is not None or study.continuous, bcf.METHOD.key: forest is not None}
+    ready = {OURS.key: fit is not None, bcf.METHOD.key: forest is not None}
     keys = [*QUICK, *filter(ready.get, ready)]
     found, start = [], time.monotonic()
     for finding in findings(

@@ -161,6 +161,22 @@ def test_which_model_is_chosen():
         fc.fit(frame.assign(y=frame.y > 0), "t", "y", distribution="normal")
 
 
+def test_beside_the_other_methods(tmp_path, capsys):
+    frame = selected(False, 100)[0]
+    frame.to_csv(path := tmp_path / "scores.csv", index=False)
+    fit = fc.fit(fc.read_table(path).frame, "t", "y", cores=1)
+    selection = fc.Selection.from_shares(fit, 0.02, 0.02)
+    (ours,) = fc.compare(fit, methods="forecause", confounder=selection)
+    assert ours.confounded
+    assert ours.effect == fc.solve(fit, selection).mean_difference
+    assert ours.thresholds[0].value == fc.tipping_point(fit).share
+    options = "--treatment=t --outcome=y --methods=forecause --share 0.02 --json"
+    assert main(["compare", str(path), *options.split()]) == 0
+    assert json.loads(capsys.readouterr().out)["methods"]["forecause"] == ours.to_dict()
+    with pytest.raises(fc.ForecauseError, match="as a Selection"):
+        fc.compare(fit, confounder=fc.Normal(0.5))
+
+
 def test_the_command_line(tmp_path, capsys):
     frame = selected(True, 300)[0]
     frame.to_csv(path := tmp_path / "income.csv", index=False)

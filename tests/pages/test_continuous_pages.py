@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 import forecause_core as fc
 from forecause_core.data.setup import prepare_study
 from forecause_core.fitting.settings import Settings
-from forecause_core.reporting import groups
+from forecause_core.reporting import comparison, groups
 from forecause_core.reporting import tilting as sentences
 from forecause_core.runs.analyses import Analysis, remember
 from forecause_core.runs.fits import fit_study
@@ -52,6 +52,9 @@ def test_a_two_part_study_on_every_page(page, server):
 
     go(page, "Who is affected")
     expect(headline(page)).to_have_text(groups.headline(fc.subgroups(effects)))
+    go(page, "Other methods")
+    ours = page.get_by_role("row", name=f"forecause ({effects.selection.describe()})")
+    expect(ours).to_contain_text(comparison.figure(effects.mean_difference, study))
     go(page, "Diagnostics")
     expect(page.get_by_text(sentences.without_model(effects))).to_be_visible()
     settle(page)
