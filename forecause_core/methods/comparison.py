@@ -31,7 +31,7 @@ from forecause_core.sensitivity.tipping import tipping_point
 OURS = Method(
     "forecause",
     "forecause",
-    "One hidden confounder of the chosen size and shape. The covariates may act in any way.",
+    "Hidden confounding of the chosen size and form. The covariates may act in any way.",
     gives_effect=True,
     gives_threshold=True,
 )
