@@ -12,7 +12,7 @@ from forecause_core.fitting.residuals import Residuals
 
 # Grid sizes: the locations and the residuals' centres together, then the log-odds of being above
 # zero for the mean and for the distribution.
-_CELLS, _MEAN_NODES, _CDF_NODES = 384, 256, 12
+_CELLS, _MEAN_NODES, _CDF_NODES = 384, 256, 32
 _TAIL_SDS = 5
 _CELLS_PER_BLOCK = 1_000_000
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from plotly.graph_objects import Figure
 from scipy.optimize import brentq
@@ -176,6 +176,7 @@ seeded = settings(max_examples=25, deadline=None, derandomize=True, database=Non
 
 @seeded
 @given(st.integers(0, 99), st.booleans(), shares, shares, shares, st.sampled_from([0, 1, 2]))
+@example(3, True, -0.5, -0.5, 0.5, 1)
 def test_binned_sums_match_a_plain_rewrite(seed, two_part, control, treated, zero, who):
     fit = invented(seed, two_part, draws=1)
     selection = fc.Selection.from_shares(fit, control, treated, zero * two_part)
