@@ -7,12 +7,11 @@ python -m benchmarks.reading --million   also a million rows, with the peak memo
 import argparse
 import io
 import sys
-import time
-from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.common import median_seconds
 from forecause_core.data.reading import read_table
 from forecause_core.data.setup import prepare_study
 
@@ -49,23 +48,14 @@ def messy(frame: pd.DataFrame) -> bytes:
     )
 
 
-def seconds(work: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def measure(rows: int, form: str, data: bytes, repeats: int) -> float:
     """Print one line, and return the ratio. pandas is told what forecause has to work out."""
     told = {"sep": ";", "decimal": ",", "encoding": "cp1252", "skiprows": 2, "low_memory": False}
     options = told if form == "messy" else {}
-    baseline = seconds(lambda: pd.read_csv(io.BytesIO(data), **options), repeats)
-    reading = seconds(lambda: read_table(data), repeats)
+    baseline = median_seconds(lambda: pd.read_csv(io.BytesIO(data), **options), repeats)
+    reading = median_seconds(lambda: read_table(data), repeats)
     frame = read_table(data).frame
-    audit = seconds(lambda: prepare_study(frame, "treated", "died"), repeats)
+    audit = median_seconds(lambda: prepare_study(frame, "treated", "died"), repeats)
     if prepare_study(frame, "treated", "died").covariates.shape != (rows, 47):
         sys.exit(f"The {form} file was misread.")
     print(

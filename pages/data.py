@@ -50,7 +50,8 @@ def data() -> None:
     table = upload.choose_table()
     if table is None:
         return
-    from pages.ui import model, roles as set_up
+    from pages.ui import model
+    from pages.ui import roles as set_up
 
     if study := set_up.choose_study(table.frame):
         settings = model.choose_settings(study)

@@ -49,7 +49,7 @@ def diagnostics() -> None:
     st.subheader("Convergence", anchor=False)
     traces = charts.trace(by_chain(fit, effects.measure(measure)), measure)
     live.chart(traces, "trace", "Each chain's draws of the average")
-    st.dataframe(sentences.convergence_table(found), hide_index=True)
+    text.table(sentences.convergence_table(found))
     st.caption(
         f"For the sidebar's confounder, from {fit.chains} chains of {fit.sweeps:,} sweeps. The "
         f"chains should overlap, with R-hat under {MAX_RHAT} and {MIN_EFFECTIVE_DRAWS} or more "

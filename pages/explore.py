@@ -1,52 +1,65 @@
 """What is the effect if the hidden confounder looks like this?"""
 
+import pandas as pd
 import streamlit as st
 
 from forecause_core.charts import explore as charts
+from forecause_core.fitting.continuous import ContinuousFit
 from forecause_core.reporting import findings
-from forecause_core.sensitivity.effects import Effects
 from forecause_core.sensitivity.exploring import adjusted_view, view
-from forecause_core.sensitivity.tilting import Tilted
-from pages.ui import controls, explanation, headline, live, shell, state, text, tilting, truth
+from pages.ui import (
+    controls,
+    estimand,
+    explanation,
+    headline,
+    live,
+    selection,
+    shell,
+    state,
+    text,
+    tilting,
+    truth,
+)
 
 shell.require()
 
 
-def yes_no(effects: Effects, measure: str) -> None:
-    fit = effects.fit
-    study, population = fit.require_study(), effects.population
-    with st.sidebar:
-        true = truth.column(fit)
-    current = view(effects, measure)
-
+def yes_no(chosen: controls.Chosen, true: pd.Series | None) -> None:
+    fit, effects, measure = chosen.fit, chosen.effects, chosen.measure
+    current, population = view(effects, measure), effects.population
     headline.show(findings.headline(current), fit, population, current.average)
     start = adjusted_view(fit, population, measure).average
     headline.figures(fit, measure, start, current.average, "With this confounder")
 
-    differences = current if measure == "risk_difference" else view(effects)
-    average_known = true is not None and (measure, population) == ("risk_difference", "all")
+    known = true is not None and (measure, population) == ("risk_difference", "all")
     figures = {
-        "The average effect": charts.posterior(
-            current, float(true.mean()) if true is not None and average_known else None
-        ),
+        "The average effect": charts.posterior(current, true.mean() if known else None),  # type: ignore[union-attr]
         "The confounder you assume": charts.density({"Confounder": effects.confounder}),
         "Each row's effect": charts.row_effects(current),
     }
     if true is not None:
-        figures["Truth against estimate"] = charts.truth_against_estimate(differences, true)
+        differences = current if measure == "risk_difference" else view(effects)
+        figures["Truth against estimate"] = charts.truth_against_estimate(
+            differences, true.to_numpy()
+        )
     live.grid(figures)
-    text.say(findings.floor_caution(current) or "", "note")
-    explanation.show(study, effects.confounder.sd)
+    meaning = findings.meaning_of_sd(fit.require_study(), effects.confounder.sd)
+    text.say(f"{meaning} {findings.floor_caution(current) or ''}")
 
 
 @shell.page
 def explore() -> None:
-    effects, measure = controls.either(state.require_fit())
-    if isinstance(effects, Tilted):
-        tilting.explore(effects)
+    fit = state.require_fit()
+    if isinstance(fit, ContinuousFit):
+        tilted = selection.sidebar(fit)
+        shell.part(lambda: tilting.explore(tilted()))()
     else:
-        yes_no(effects, measure)
-    headline.footer(effects.fit)
+        chosen = controls.sidebar(fit)
+        with st.sidebar:
+            true = truth.column(estimand.rows(fit))
+        shell.part(lambda: yes_no(chosen(), true))()
+    explanation.show(fit)
+    headline.footer(estimand.rows(fit))
 
 
 explore()

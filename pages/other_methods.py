@@ -11,7 +11,6 @@ from forecause_core.reporting import findings
 from forecause_core.reporting.words import levels
 from forecause_core.sensitivity.tilting import Tilted
 from pages.ui import controls, headline, live, method_details, method_runs, shell, state, text
-from pages.ui.method_tables import table
 
 shell.require()
 
@@ -38,10 +37,10 @@ def other_methods() -> None:
             if fit and (caution := findings.overlap_caution(fit, "all")):
                 text.say(caution, "warning")
         live.chart(forest_plot(found, study), "forest", "Each method's effect and interval")
-        table(words.effects_table(found, study))
+        text.table(words.effects_table(found, study), worded=True)
 
     st.subheader("How much would it take?", anchor=False)
-    table(words.thresholds_table(found))
+    text.table(words.thresholds_table(found), worded=True)
     text.say("\n".join(words.notes(found)), "note")
     st.subheader("One method in detail", anchor=False)
     method_details.show({finding.method.key: finding for finding in found}, study, fit)

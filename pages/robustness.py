@@ -63,10 +63,10 @@ def yes_no(chosen: controls.Chosen) -> None:
 def robustness() -> None:
     fit = state.require_fit()
     if isinstance(fit, ContinuousFit):
-        tilting.robustness(effects := selection.sidebar(fit))
+        tilting.robustness(effects := selection.sidebar(fit)())
         headline.footer(effects.fit)
     else:
-        yes_no(chosen := controls.sidebar(fit, AVERAGES))
+        yes_no(chosen := controls.sidebar(fit, AVERAGES)())
         headline.footer(chosen.fit)
 
 

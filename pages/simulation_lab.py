@@ -5,7 +5,6 @@ import streamlit as st
 from forecause_core.charts import explore as charts
 from forecause_core.reporting import findings
 from forecause_core.reporting import simulation as sentences
-from forecause_core.sensitivity.effects import solve
 from forecause_core.sensitivity.exploring import view
 from forecause_core.simulation.scoring import score
 from pages.ui import choices, controls, lab, lab_data, live, shell, text
@@ -28,8 +27,7 @@ def simulation_lab() -> None:
     if fit is None:
         return
     lab.tour(data.confounder)
-    effects = controls.sidebar(fit, ["risk_difference"], populations=False).effects
-    effects = solve(fit, effects.confounder, effects.direction)
+    effects = controls.sidebar(fit, ["risk_difference"], populations=False, support=False)().effects
     found, current = score(effects, data.truth), view(effects)
 
     with top:

@@ -30,7 +30,7 @@ def show_gaps(found: Subgroups, current: Confounder) -> None:
             tables.cell(gap, unit) for gap in gaps.values()
         ],
     }
-    st.dataframe(pd.DataFrame(table), hide_index=True)
+    text.table(pd.DataFrame(table))
 
 
 @shell.page

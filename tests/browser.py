@@ -13,7 +13,7 @@ import psutil
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[1]
-PATIENCE = 120_000
+PATIENCE = 90_000
 expect.set_options(timeout=PATIENCE)
 
 
@@ -58,10 +58,13 @@ def serve(home, command=None, cwd=ROOT, port=None, env=None):
 
 @contextmanager
 def chromium():
-    """The Chromium on PATH, or else the one that `playwright install chromium` fetches."""
-    found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
+    """The Chromium on PATH, or else Playwright's own, fetched on first use."""
+    names = ["chromium", "chromium-browser", "google-chrome"]
+    found = next(filter(None, map(shutil.which, names)), None)
+    if found is None:
+        subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], check=True)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=next(found, None))
+        yield playwright.chromium.launch(executable_path=found)
 
 
 def new_page(browser, width=1400, height=1000, **options):
@@ -88,6 +91,8 @@ def settle(page):
 def choose(page, label, option):
     """Pick from a select box."""
     box = page.get_by_role("combobox", name=label).first
+    box.scroll_into_view_if_needed()  # An open list closes if the page moves.
+    settle(page)
     box.click()
     box.fill(option)
     page.get_by_role("option", name=option, exact=True).click()
@@ -117,7 +122,7 @@ def upload_and_fit(page, url, path, treatment, outcome):
     choose(page, "Treatment", treatment)
     choose(page, "Outcome", outcome)
     page.get_by_text("fixed before treatment").last.click()
-    page.get_by_role("button", name="Fit").last.and_(page.locator("[kind=primary]")).click()
+    page.locator(".st-key-fit button").click()
 
 
 def set_slider(page, label, value):

@@ -8,7 +8,7 @@ import forecause_core as fc
 from tests.browser import ROOT
 
 LAYERS = [
-    {"errors", "arrays", "progress"},
+    {"errors", "arrays", "progress", "threads"},
     {"estimate"},
     {"data"},
     {"confounders"},

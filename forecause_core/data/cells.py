@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from forecause_core.data import dates
 from forecause_core.data.numerals import Numerals
 from forecause_core.errors import ForecauseError
+from forecause_core.threads import in_threads
 
 MISSING = ("", ".", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "\\n", "#n/a", "#na", "?")
 _SPREADSHEET_ERRORS = ("#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?")
@@ -62,15 +63,23 @@ def type_columns(
 ) -> tuple[dict[str, pd.Series], str]:
     """Each column as float64, datetime or text, and the table's decimal mark."""
     plain, rest, shown = {}, {}, set[str]()
-    unproven = []  # plain columns in which a point, if there is one, might group thousands
-    for name, column in columns.items():
+    # Plain columns in which a point, if there is one, might group thousands.
+    unproven: list[str] = []
+
+    def parse(column: pa.ChunkedArray) -> tuple[str | None, pd.Series | _Words]:
         mark = _evident_mark(column)
-        plain[name] = _plain_numbers(column, mark or ".")
-        if plain[name] is None:
-            rest[name] = _words(column, spelling)
-            mark = _shown_mark(rest[name].numerals)
-        elif mark is None:
-            unproven.append(name)
+        numbers = _plain_numbers(column, mark or ".")
+        if numbers is not None:
+            return mark, _without(numbers, spelling.missing).to_pandas()
+        words = _words(column, spelling)
+        return _shown_mark(words.numerals), words
+
+    for name, (mark, parsed) in zip(columns, in_threads(parse, columns.values()), strict=True):
+        if isinstance(parsed, _Words):
+            rest[name] = parsed
+        else:
+            plain[name] = parsed
+            unproven += [] if mark else [name]
         shown |= {mark} if mark else set()
     if spelling.decimal == "," or (not spelling.decimal and (not spelling.usual or "," in shown)):
         for name in unproven:
@@ -79,12 +88,10 @@ def type_columns(
                 shown |= {mark} if (mark := _shown_mark(rest[name].numerals)) else set()
     agreed = next(iter(shown)) if len(shown) == 1 else None
     usual = spelling.usual if not shown else None
-    typed = {}
-    for name, numbers in plain.items():
-        if name in rest or numbers is None:
-            typed[name] = _typed(name, rest[name], spelling, agreed, usual)
-        else:
-            typed[name] = _without(numbers, spelling.missing).to_pandas()
+    typed = {
+        name: _typed(name, rest[name], spelling, agreed, usual) if name in rest else plain[name]
+        for name in columns
+    }
     return typed, spelling.decimal or agreed or "."
 
 

@@ -22,7 +22,7 @@ _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"
 _DOCUMENT = rb"""(?i)\s*(<\?xml|<!doctype|<html|<table|%PDF|\{\\rtf|\[\s*\{|\{\s*")"""
 _HEAD_BYTES = 1 << 21
 _BLOCK_BYTES = 1 << 23
-_SAMPLE_CHARACTERS = 8_000
+_SAMPLE_CHARACTERS = 4_000
 _ENOUGH_RAGGED = 100
 _COMMON_GAPS = ["", "NA", "N/A", "NaN", "nan", "NULL", "."]
 
@@ -47,18 +47,20 @@ def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
             f"The file cannot be read as {encoding} text ({error}). Name its encoding "
             "(the encoding option), or save it as UTF-8."
         ) from error
-    if (place := text.find("\0")) >= 0:
-        line = text.count("\n", 0, place) + 1
+    if len(text) == len(data) and text.isascii():
+        encoding = "ASCII"  # any of several encodings fits, so naming one would only puzzle
+    elif encoding != "utf-8":
+        data = text.encode()
+    del text  # Bytes are quicker to search and mend than wide characters.
+    if (place := data.find(b"\0")) >= 0:
+        line = data.count(b"\n", 0, place) + 1
         raise ForecauseError(
             f"Line {line:,} holds a NUL character, which is not text. Remove it, or export the "
             "table again."
         )
-    if len(text) == len(data) and text.isascii():
-        encoding = "ASCII"  # any of several encodings fits, so naming one would only puzzle
-    if "\r" in text:
-        text = re.sub("\r\r?\n?", "\n", text) if "\r\r\n" in text else text.replace("\r\n", "\n")
-        text = text.replace("\r", "\n")
-    return text.removeprefix("\ufeff").rstrip("\x1a").encode(), encoding
+    if b"\r" in data:
+        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data.removeprefix("\ufeff".encode()).rstrip(b"\x1a"), encoding
 
 
 def split(data: bytes, delimiter: str | None, header_row: int | None) -> tuple[Grid, str]:

@@ -80,11 +80,17 @@ def convergence(fit: Fit, average: Estimate) -> Convergence | None:
 
 
 def overlap(fit: Fit) -> Overlap:
-    """Support ends at a propensity of 1%, or at a quarter of an arm's share if that is less."""
+    """Support ends at a propensity of 1%, or at a quarter of an arm's share if that is less.
+
+    It ends sooner where the other arm runs out: a small study cannot show a chance to be under 1%,
+    but it can show that no such row was treated.
+    """
 
     def make() -> Overlap:
         e = fit.means[0]
         low, high = min(0.01, e.mean() / 4), 1 - min(0.01, (1 - e.mean()) / 4)
+        if (study := fit.study) and 0 < study.treated.sum() < fit.rows:
+            low, high = max(low, e[study.treated].min()), min(high, e[~study.treated].max())
         unsupported = {}
         for name, (of_treated, of_controls) in POPULATIONS.items():
             lacking = (e > high) * of_treated + (e < low) * of_controls

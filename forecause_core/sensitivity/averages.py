@@ -11,8 +11,9 @@ from scipy.special import ndtr
 from forecause_core.arrays import Floats
 from forecause_core.fitting.draws import Fit
 from forecause_core.sensitivity.equations import compiled, cubic_weights
-from forecause_core.sensitivity.solver import POPULATIONS, in_threads
+from forecause_core.sensitivity.solver import POPULATIONS
 from forecause_core.sensitivity.surfaces import Grid, tabulate
+from forecause_core.threads import in_threads
 
 # Above this many rows, summed weights give the averages sooner than a pass over the draws. They
 # then serve the headline as well as the curves, on a finer grid.

@@ -136,9 +136,14 @@ class Effects:
         return self._solver.totals(np.arange(self.fit.rows), self.population)
 
     @cached_property
+    def summed_risks(self) -> Floats:
+        """The population's two risks, (2, draws), with no floor and no pass over the rows."""
+        return Averager.of(self.fit).risks([self._rule], self.population)[:, 0]
+
+    @cached_property
     def _risks(self) -> Floats:
         if self.fit.rows > LARGE and not self.floor:
-            return Averager.of(self.fit).risks([self._rule], self.population)[:, 0]
+            return self.summed_risks
         return np.array([self._totals.risk_treated, self._totals.risk_control])
 
 

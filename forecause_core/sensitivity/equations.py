@@ -1,4 +1,4 @@
-"""Solve the model's three equations: for one point, or along whole rows of a grid.
+"""Solve the model's three equations, by inverting them from even grids of g and b.
 
 With E the average over the confounder, v its push on treatment and t its push on the outcome::
 
@@ -7,7 +7,8 @@ With E the average over the confounder, v its push on treatment and t its push o
 Each is strictly increasing in its one new unknown, so the solution exists and is unique. What is
 wanted is the risk that the data never show: m1 = E[Φ(b1 + t) | control], the controls' risk had
 they been treated, and m0 = E[Φ(b0 + t) | treated]. Probabilities travel as logits, built from
-separate sums for p and 1 - p, so that both tails stay accurate.
+separate sums for p and 1 - p, so that both tails stay accurate. In g and b they are smooth
+for any density, so cubic interpolation serves.
 """
 
 import math
@@ -20,61 +21,6 @@ from forecause_core.arrays import Floats
 compiled = njit(
     cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "arcp", "nsz"}
 )
-
-
-@compiled
-def cdf(x: float) -> float:
-    return 0.5 * math.erfc(-x / math.sqrt(2.0))
-
-
-@compiled
-def root(pushes: Floats, weights: Floats, probit: float, start: float) -> float:
-    """The x at which the weighted mean of Φ(x + pushes) is Φ(probit), by bracketed Newton steps."""
-    target = math.log(cdf(probit) / cdf(-probit))
-    low, high = probit - pushes.max(), probit - pushes.min()
-    x = min(max(start, low), high)
-    for _ in range(100):
-        below = above = slope = 1e-300
-        for j in range(len(pushes)):
-            z = x + pushes[j]
-            tail = 0.0
-            if abs(z) < 10.0:
-                tail = cdf(-abs(z))
-                slope += weights[j] * math.exp(-0.5 * z * z)
-            below += weights[j] * (tail if z < 0 else 1 - tail)
-            above += weights[j] * (1 - tail if z < 0 else tail)
-        miss = math.log(below / above) - target
-        step = miss / (slope * (1 / below + 1 / above) / math.sqrt(2 * math.pi))
-        if abs(step) < 1e-4:  # The step about to be taken leaves an error near its square.
-            return x - step
-        low, high = (low, x) if miss > 0 else (x, high)
-        x = x - step if low < x - step < high else 0.5 * (low + high)
-    return x
-
-
-@compiled
-def treatment_indices(pushes: Floats, weights: Floats, probits: Floats) -> Floats:
-    """g for each of an evenly rising run of propensity probits."""
-    g = np.empty(len(probits))
-    for i in range(len(g)):
-        g[i] = root(pushes, weights, probits[i], 2 * g[i - 1] - g[i - 2] if i > 1 else probits[i])
-    return g
-
-
-@compiled
-def unseen_risk(rule: Floats, arm: int, propensity: float, risk: float) -> float:
-    """m1 or m0 at one pair of probits. ``rule`` has rows v, t and the weights."""
-    v, t, weights = rule[0], rule[1], rule[2]
-    g = root(v, weights, propensity, propensity)
-    side = 1.0 if arm == 1 else -1.0
-    seen = np.empty(len(v))
-    for j in range(len(v)):
-        seen[j] = weights[j] * cdf(side * (g + v[j]))
-    b = root(t, seen, risk, risk)
-    total = 0.0
-    for j in range(len(v)):
-        total += weights[j] * cdf(-side * (g + v[j])) * cdf(b + t[j])
-    return min(total / cdf(-side * propensity), 1.0)
 
 
 @compiled
@@ -91,20 +37,62 @@ def _cubic(values: Floats, j: int, t: float) -> float:
 
 
 @compiled
-def invert(seen: Floats, unseen: Floats, targets: Floats) -> Floats:
-    """Along each row, the value of ``unseen`` where ``seen`` reaches each rising target.
+def _crossing(values: Floats, j: int, target: float) -> float:
+    """How far from node j to the next the cubic through rising ``values`` reaches ``target``."""
+    run = 1 / max(values[j + 1] - values[j], 1e-12)
+    t = min(max((target - values[j]) * run, 0.0), 1.0)
+    for _ in range(3):
+        t = min(max(t + (target - _cubic(values, j, t)) * run, 0.0), 1.0)
+    return t
 
-    Both are (propensities, b), on an even grid of b, along which they are smooth for any density.
-    """
-    out = np.empty((len(seen), len(targets)))
-    for i in range(len(seen)):
-        x, y, j = seen[i], unseen[i], 1
+
+@compiled
+def invert(known: Floats, wanted: Floats, targets: Floats) -> Floats:
+    """Along each row, the value of ``wanted`` where ``known`` reaches each rising target."""
+    out = np.empty((len(known), len(targets)))
+    for i in range(len(known)):
+        x, y, j = known[i], wanted[i], 1
         for n in range(len(targets)):
             while j < len(x) - 3 and x[j + 1] < targets[n]:
                 j += 1
-            run = 1 / max(x[j + 1] - x[j], 1e-12)
-            t = min(max((targets[n] - x[j]) * run, 0.0), 1.0)
-            for _ in range(2):
-                t = min(max(t + (targets[n] - _cubic(x, j, t)) * run, 0.0), 1.0)
-            out[i, n] = _cubic(y, j, t)
+            out[i, n] = _cubic(y, j, _crossing(x, j, targets[n]))
     return out
+
+
+@compiled
+def unseen_risks(
+    chances: Floats, seen: Floats, unseen: Floats, e: Floats, p: Floats, out: Floats
+) -> None:
+    """Fill each NaN of ``out`` with m1 or m0 at that place's probits ``e`` and ``p``.
+
+    ``chances`` holds the propensity's logit along an even grid of g. ``seen`` and ``unseen`` hold
+    the logits of the risk in this arm and in the other, on that grid by an even grid of b.
+    """
+    known, wanted = np.empty(4), np.empty(4)
+    for d in range(len(out)):
+        if not np.isnan(out[d]):
+            continue
+        target = _logit(e[d])
+        i = min(max(int(np.searchsorted(chances, target)) - 1, 1), len(chances) - 3)
+        weights = cubic_weights(_crossing(chances, i, target))
+        target, j, beyond = _logit(p[d]), 1, seen.shape[1] - 2
+        while beyond - j > 1:
+            middle = (j + beyond) // 2
+            below = _between_rows(seen, i, weights, middle) < target
+            j, beyond = (middle, beyond) if below else (j, middle)
+        for n in range(4):
+            known[n] = _between_rows(seen, i, weights, j + n - 1)
+            wanted[n] = _between_rows(unseen, i, weights, j + n - 1)
+        out[d] = 1 / (1 + math.exp(-_cubic(wanted, 1, _crossing(known, 1, target))))
+
+
+@compiled
+def _between_rows(table: Floats, i: int, weights: tuple, j: int) -> float:
+    a, b, c, d = weights
+    return a * table[i - 1, j] + b * table[i, j] + c * table[i + 1, j] + d * table[i + 2, j]
+
+
+@compiled
+def _logit(probit: float) -> float:
+    tail = 0.5 * math.erfc(abs(probit) / math.sqrt(2.0))
+    return math.copysign(math.log((1 - tail) / tail), probit)

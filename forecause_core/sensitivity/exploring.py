@@ -1,6 +1,6 @@
 """Everything that one slider position shows, at a cost that stops growing with the rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from forecause_core.sensitivity.averages import LARGE
 from forecause_core.sensitivity.curves import MAX_SD, curve
 from forecause_core.sensitivity.effects import Effects, adjusted, contrast, solve
 
-SAMPLE = 5000
+SAMPLE = 3000
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,14 +39,18 @@ class View:
 def view(effects: Effects, measure: str = "risk_difference", *, exact: bool = False) -> View:
     """With ``exact``, use every row however long that takes."""
     fit = effects.fit
-    rows = fit.sample_rows(fit.rows if exact or fit.rows <= LARGE else SAMPLE)
-    part = effects
-    if len(rows) < fit.rows:
-        sample = fit.derived("explored rows", lambda: fit.select(rows))
-        part = solve(sample, effects.confounder, effects.direction, effects.population)
     # The zero floor and the mean of ratios need a pass over the rows; the other averages do not.
-    sampled = part is not effects and (effects.floor or measure == "mean_inducement_ratio")
-    average = (part if sampled else effects).measure(measure)
+    linear = not effects.floor and measure != "mean_inducement_ratio"
+    whole = exact or fit.rows <= (SAMPLE if linear else LARGE)
+    rows, part = fit.sample_rows(fit.rows if whole else SAMPLE), effects
+    if not whole:
+        sample = fit.derived("explored rows", lambda: fit.select(rows))
+        part = replace(effects, fit=sample)
+    sampled = not (whole or linear)
+    if whole or sampled:
+        average = part.measure(measure)
+    else:
+        average = Estimate.from_draws(contrast(effects.summed_risks, measure))
     per_row = contrast(part.for_rows(np.arange(len(rows))).row_risks.T, measure)
     return View(effects, measure, average, sampled, part.floor_share, rows, per_row)
 

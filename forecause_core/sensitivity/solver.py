@@ -1,24 +1,21 @@
 """Carry one confounder's table to every row and draw of a fit."""
 
-import os
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
 
 from forecause_core.arrays import Floats, Indices
 from forecause_core.fitting.draws import Fit
-from forecause_core.sensitivity.equations import compiled, unseen_risk
+from forecause_core.sensitivity.equations import compiled, unseen_risks
 from forecause_core.sensitivity.surfaces import checked_table
+from forecause_core.threads import in_threads
 
 # How much each population counts the treated part of a row, e, and its control part, 1 - e.
 POPULATIONS = {"all": (1.0, 1.0), "treated": (1.0, 0.0), "controls": (0.0, 1.0)}
 _FLOORS = {None: 0.0, "increasing": 1.0, "decreasing": -1.0}
 _CELLS_PER_TASK = 500_000
 F = np.float32
-T = TypeVar("T")
 
 
 class Totals(NamedTuple):
@@ -31,27 +28,18 @@ class Totals(NamedTuple):
     row_risks: Floats
 
 
-def in_threads(work: Callable[[T], Floats], tasks: Iterable[T]) -> list[Floats]:
-    """Results in order, so that sums do not depend on the number of cores."""
-    tasks = list(tasks)
-    if len(tasks) == 1:
-        return [work(tasks[0])]
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        return list(pool.map(work, tasks))
-
-
 class Solver:
     """Solves any rows of one fit under one quadrature rule (see ``surfaces.pushes``)."""
 
     def __init__(self, fit: Fit, rule: Floats, floor: bool = True) -> None:
-        grid, table = checked_table(rule, fit.extent)
+        grid, table, smooth = checked_table(rule, fit.extent)
         self._probits = fit.probits
         self._model = (
             table.reshape(2, -1),
             ndtr([grid.propensity, -grid.propensity]).astype(F),
             ndtr(grid.risk).astype(F),
             np.array([grid.propensity[0], grid.risk[0], grid.per_unit], F),
-            rule,
+            smooth,
             _FLOORS[fit.monotone] if floor else 0.0,
         )
 
@@ -92,7 +80,7 @@ def _locate(probits: Floats, first: float, per_unit: float, cells: Indices, alon
 @compiled
 def _solve_row(probits: Floats, row: int, model: tuple, cells: Indices, work: Floats) -> None:
     """Fill ``work`` with e, 1 - e, p1, m1, p0, m0 and a floor flag, for each draw of one row."""
-    table, propensities, risks, (first_e, first_p, per_unit), rule, floor = model
+    table, propensities, risks, (first_e, first_p, per_unit), (chances, logits), floor = model
     width, one = np.uint32(len(risks)), np.uint32(1)
     across, along = work[7], work[8]
     _locate(probits[0, row], first_e, per_unit, cells[0], across)
@@ -115,9 +103,8 @@ def _solve_row(probits: Floats, row: int, model: tuple, cells: Indices, work: Fl
         for d in range(len(seen)):
             total += unseen[d]
         if np.isnan(total):
-            for d in np.flatnonzero(np.isnan(unseen)):
-                point = float(probits[0, row, d]), float(probits[1 + side, row, d])
-                unseen[d] = unseen_risk(rule, 1 - side, np.float64(point[0]), np.float64(point[1]))
+            point = probits[0, row], probits[1 + side, row]
+            unseen_risks(chances, logits[side], logits[1 - side], point[0], point[1], unseen)
     if floor != 0:
         e, rest, p1, m1, p0, m0, floored = (
             work[0], work[1], work[2], work[3], work[4], work[5], work[6],

@@ -13,9 +13,12 @@ from forecause_core.sensitivity import equations
 Extent = tuple[tuple[float, float], tuple[float, float]]
 
 # Estimated errors that a node may have: inside the promised 1e-4 and 0.5%, with a margin.
-_ABSOLUTE, _RELATIVE = 7e-5, 3e-3
+_ABSOLUTE, _RELATIVE = 6e-5, 3e-3
 _RELATIVE_WITHIN = 3.8  # Probits of 1e-4 and 1 - 1e-4, with a margin.
 _NODES_PER_UNIT = (32, 64, 128)
+# With a smaller share of nodes untrusted, solving beside them is cheaper than a finer grid.
+_TOLERABLE = 0.002
+_STEP, _MOST_INDICES, _BLOCK = 0.125, 2000, 512
 
 
 @dataclass(frozen=True)
@@ -45,41 +48,73 @@ def pushes(shape: Confounder, on_treatment: float, on_outcome: float) -> Floats:
 
 
 def tabulate(rule: Floats, grid: Grid, step: float) -> Floats:
-    """m1 and m0, shaped (2, propensities, risks). ``step`` spaces the outcome index b."""
-    v, t, weights = rule
-    g = equations.treatment_indices(v, weights, grid.propensity)
-    b = np.arange(grid.risk[0] - t.max() - 2 * step, grid.risk[-1] - t.min() + 3 * step, step)
-    arms = (_both_tails(g[:, None] + v) * weights).reshape(-1, len(v))
-    logits = np.empty((len(arms), len(b)))
-    for start in range(0, len(b), 512):
-        block = slice(start, start + 512)
-        event, no_event = arms @ _both_tails(t[:, None] + b[block])
-        logits[:, block] = np.log(event / no_event)
-    treated, control = logits.reshape(2, len(g), len(b))
-    targets = log_ndtr(grid.risk) - log_ndtr(-grid.risk)
-    unseen = [equations.invert(*pair, targets) for pair in [(treated, control), (control, treated)]]
+    """m1 and m0, shaped (2, propensities, risks). ``step`` spaces the indices g and b."""
+    g = _index_grid(grid.propensity, rule[0], step)
+    chances = _propensity_logits(rule, g)
+    (g,) = equations.invert(chances[None], g[None], _logits(grid.propensity))
+    treated, control = _risk_logits(rule, g, _index_grid(grid.risk, rule[1], step))
+    pairs = [(treated, control), (control, treated)]
+    unseen = [equations.invert(*pair, _logits(grid.risk)) for pair in pairs]
     return 1 / (1 + np.exp(np.negative(unseen)))
 
 
-def checked_table(rule: Floats, extent: Extent) -> tuple[Grid, Floats]:
+def checked_table(rule: Floats, extent: Extent) -> tuple[Grid, Floats, tuple[Floats, Floats]]:
     """A float32 table that is safe to interpolate linearly, with NaN wherever it is not.
 
-    Mixtures with far-apart components put kinks in the surfaces. Points beside a NaN are solved
-    one by one, which is slow, so the grid is refined while any node needs that.
+    Mixtures with far-apart components put kinks in the surfaces. Points beside a NaN are solved one
+    by one, from the logits of the propensity and the risks that are returned last.
     """
     for per_unit in _NODES_PER_UNIT:
         grid = Grid.covering(extent, per_unit)
-        exact = tabulate(rule, grid, step=0.125)
+        step = min(_STEP, 8 / per_unit)
+        exact = tabulate(rule, grid, step)
         nodes = [(ndtr(z), np.abs(z) < _RELATIVE_WITHIN) for z in (grid.propensity, grid.risk)]
         table = _for_interpolation(exact, *nodes[0], *nodes[1])
-        if not np.isnan(table).any():
+        untrusted = np.isnan(table).mean()
+        if untrusted < _TOLERABLE:
             break
-    return grid, table
+    if not untrusted:
+        return grid, table, (np.empty(0), np.empty((2, 0, 0)))
+    step = max(step, np.ptp(rule[:2]) / _MOST_INDICES)
+    g, b = _index_grid(grid.propensity, rule[0], step), _index_grid(grid.risk, rule[1], step)
+    return grid, table, (_propensity_logits(rule, g), _risk_logits(rule, g, b))
+
+
+def _index_grid(probits: Floats, pushes: Floats, step: float) -> Floats:
+    """Every index that these pushes could carry to one of these probits."""
+    return np.arange(
+        probits[0] - pushes.max() - 2 * step, probits[-1] - pushes.min() + 3 * step, step
+    )
+
+
+def _logits(probits: Floats) -> Floats:
+    return log_ndtr(probits) - log_ndtr(-probits)
+
+
+def _propensity_logits(rule: Floats, g: Floats) -> Floats:
+    blocks = np.array_split(g, 1 + len(g) // _BLOCK)
+    treated, control = np.hstack(
+        [_both_tails(part[:, None] + rule[0]) @ rule[2] for part in blocks]
+    )
+    return np.log(treated / control)
+
+
+def _risk_logits(rule: Floats, g: Floats, b: Floats) -> Floats:
+    """The logit of the risk among the treated and among the controls, shaped (2, g, b)."""
+    v, t, weights = rule
+    arms = (_both_tails(g[:, None] + v) * weights).reshape(-1, len(v))
+    logits = np.empty((len(arms), len(b)))
+    for start in range(0, len(b), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        event, no_event = arms @ _both_tails(t[:, None] + b[block])
+        logits[:, block] = np.log(event / no_event)
+    return logits.reshape(2, len(g), len(b))
 
 
 def _both_tails(x: Floats) -> Floats:
     """Φ(x) and Φ(-x), stacked, each accurate where it is tiny."""
-    tail = ndtr(-np.minimum(np.abs(x), 12.0))
+    tail, near = np.full(x.shape, ndtr(-10.0)), np.abs(x) < 10
+    tail[near] = ndtr(-np.abs(x[near]))
     return np.where([x < 0, x >= 0], tail, 1 - tail)
 
 

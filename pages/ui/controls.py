@@ -1,6 +1,6 @@
 """The sidebar: the assumed confounder and the estimand, the same on every page."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 import pandas as pd
@@ -39,23 +39,39 @@ class Chosen:
         return self.effects.fit
 
 
-def sidebar(fit: Fit, measures: Collection[str] = MEASURES, populations: bool = True) -> Chosen:
-    """Draw the controls. A page offers only the ``measures`` and populations that it can show."""
+def sidebar(
+    fit: Fit, measures: Collection[str] = MEASURES, populations: bool = True, support: bool = True
+) -> Callable[[], Chosen]:
+    """Draw the controls but for the sliders, and give the function that draws those and solves.
+
+    Calling that function from a fragment of its own leaves the rest of the page alone in a drag. A
+    page offers only the ``measures``, populations and choice of rows that it can show.
+    """
     with st.sidebar:
         st.subheader("Hidden confounder", anchor=False)
         family = choices.pick("Family", "family", _FAMILIES)
-        sd = _spread(family)
-        shape = _shape(family)
+        slider_slot = st.container()
+        fixed = (
+            _mixture() if family == "mixture" else Laplace(1) if family == "laplace" else Normal(1)
+        )
         direction_slot = st.container()
-        st.subheader("Estimand", anchor=False)
         measure = next(iter(measures))
+        if len(measures) > 1 or populations:
+            st.subheader("Estimand", anchor=False)
         if len(measures) > 1:
             labels = {name: MEASURES[name].capitalize() for name in measures}
             measure = choices.pick("Measure", "measure", labels, help=_MEASURE_HELP)
-        fit, population = estimand.choose(fit, populations)
+        fit, population = estimand.choose(fit, populations) if support else (fit, "all")
         with direction_slot:
             direction = _direction(fit, population)
-    return Chosen(solve(fit, shape.with_sd(sd), direction, population), shape, measure)
+
+    def slide() -> Chosen:
+        with slider_slot:
+            sd = _spread(family)
+            shape = _sharkfin() if family == "sharkfin" else fixed.with_sd(1.0)
+        return Chosen(solve(fit, shape.with_sd(sd), direction, population), shape, measure)
+
+    return slide
 
 
 def either(
@@ -63,8 +79,8 @@ def either(
 ) -> tuple[Effects | Tilted, str]:
     """Draw the controls that suit this fit's outcome, and give the effects and the measure."""
     if isinstance(fit, ContinuousFit):
-        return selection.sidebar(fit, populations), Tilted.measures[0]
-    chosen = sidebar(fit, measures, populations)
+        return selection.sidebar(fit, populations)(), Tilted.measures[0]
+    chosen = sidebar(fit, measures, populations)()
     return chosen.effects, chosen.measure
 
 
@@ -80,13 +96,9 @@ def _spread(family: str) -> float:
     return live.slider("Spread (SD)", "sd", 0, MAX_SD, 0, note=note)
 
 
-def _shape(family: str) -> Confounder:
-    if family == "sharkfin":
-        note = "Below 0.5, a long right tail; above, a long left tail."
-        return Sharkfin(1.0, live.slider("Skew (q)", "q", 0.05, 0.95, 0.25, note=note))
-    if family == "mixture":
-        return _mixture().with_sd(1.0)
-    return Laplace(1.0) if family == "laplace" else Normal(1.0)
+def _sharkfin() -> Confounder:
+    note = "Below 0.5, a long right tail; above, a long left tail."
+    return Sharkfin(1.0, live.slider("Skew (q)", "q", 0.05, 0.95, 0.25, note=note))
 
 
 def _mixture() -> Mixture:

@@ -17,10 +17,13 @@ def choose(fit: F, populations: bool) -> tuple[F, str]:
         labels = {name: label.capitalize() for name, label in words.POPULATIONS.items()}
         population = choices.pick("Effect on", "population", labels)
     lacking = fit.rows - int(overlap(fit).supported.sum())
-    if 0 < lacking < fit.rows and choices.toggle(
-        "Only rows with support",
-        "supported",
-        help=f"Leaves out {lacking:,} rows that have almost no counterpart in the other arm.",
-    ):
-        fit = cast(F, with_support(fit))
-    return fit, population
+    if 0 < lacking < fit.rows:
+        hint = f"Leaves out {lacking:,} rows that have almost no counterpart in the other arm."
+        choices.toggle("Only rows with support", "supported", help=hint)
+    return rows(fit), population
+
+
+def rows(fit: F) -> F:
+    """The fit for the rows that the user has chosen."""
+    restricted = choices.parsed("supported", False) and overlap(fit).supported.any()
+    return cast(F, with_support(fit)) if restricted else fit

@@ -6,8 +6,9 @@ import textwrap
 import streamlit as st
 
 from forecause_core.data.study import Study
-from forecause_core.reporting import findings
-from pages.ui import text
+from forecause_core.fitting.continuous import ContinuousFit
+from forecause_core.fitting.draws import Fit
+from forecause_core.reporting import tilting
 
 _MODEL = """\
 The measured covariates and one hidden confounder, *U*, both feed into who is treated and into the
@@ -25,20 +26,13 @@ cannot say which selection is right.
 """
 
 
-def show(study: Study, sd: float) -> None:
-    _show(study, _MODEL, findings.meaning_of_sd(study, sd))
-
-
-def show_selection(study: Study, model: str) -> None:
-    _show(study, _SELECTION, f"This fit uses {model}.")
-
-
-def _show(study: Study, model: str, detail: str) -> None:
+def show(fit: Fit) -> None:
+    study = fit.require_study()
     st.subheader("How this works", anchor=False)
     words, picture = st.columns([3, 2], gap="large")
-    with words:
-        st.markdown(model)
-        text.say(detail)
+    words.markdown(_SELECTION if isinstance(fit, ContinuousFit) else _MODEL)
+    if isinstance(fit, ContinuousFit):
+        words.markdown(f"This fit uses {tilting.model(fit)}.")
     picture.image(_diagram(study), width="stretch", alt="Causal diagram")
 
 

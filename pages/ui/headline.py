@@ -20,7 +20,9 @@ def show(sentence: str, fit: Fit, population: str, average: Estimate | None = No
             for other in ("treated", "controls"):
                 if not overlap(fit).poor(other):
                     label = f"Show the effect on {words.POPULATIONS[other]}"
-                    st.button(label, on_click=choices.put, args=["population", other])
+                    if st.button(label):
+                        choices.put("population", other)
+                        st.rerun()
         if average and (caution := findings.convergence_caution(fit, average)):
             text.say(caution, "warning")
             sample_more(fit, "headline_more")

@@ -73,7 +73,7 @@ def comparison(trial: Trial, effects: Effects, found: Score) -> None:
             scores[f"Bivariate probit, rho {rho:z.2f}"] = Score(
                 linear.effect, found.truth, error_per_row
             )
-        st.dataframe(score_table(scores), hide_index=True)
+        text.table(score_table(scores))
 
 
 def _assume(confounder: Confounder) -> None:

@@ -61,7 +61,7 @@ def choose() -> Trial | None:
         if choices.parsed("fitted", []) != recipe:
             st.button("Simulate and fit", type="primary", on_click=_start, args=[recipe])
             return None
-    return _trial(*recipe, state.require_fit() if design == "own" else None)
+    return _trial(recipe, state.require_fit() if design == "own" else None)
 
 
 def download(data: Simulation) -> None:
@@ -78,10 +78,9 @@ def _start(recipe: list[Any]) -> None:
 
 
 @st.cache_resource(max_entries=4, ttl=3600, show_spinner=False)
-def _trial(
-    design: str, size: float, effect: str, shape: str, sd: float, seed: float, _own: Any
-) -> Trial:
+def _trial(recipe: list[Any], _own: Any) -> Trial:
     """On the user's covariates, ``size`` is the effect, and ``effect`` names their analysis."""
+    design, size, effect, shape, sd, seed = recipe
     confounder = _SHAPES[shape][1].with_sd(sd)
     if design == "own":
         data = simulate_like(_own, size / 100, confounder, int(seed))

@@ -49,12 +49,14 @@ function slider(node, spec, setStateValue) {
     node.waiting = { value, dragging };
     if (!node.sent) flush();
   };
-  range.oninput = () => send(+(box.value = range.value), !!node.held);
-  range.onpointerdown = () => (node.held = true);
-  range.onpointerup = range.onpointercancel = () => {
-    node.held = false;
-    send(+box.value, false);
+  // The URL is brought up to date only once the slider has come to rest.
+  range.oninput = () => {
+    send(+(box.value = range.value), true);
+    clearTimeout(node.resting);
+    node.resting = setTimeout(() => send(+box.value, (node.resting = false)), 500);
   };
+  range.onpointerdown = () => (node.held = true);
+  range.onpointerup = range.onpointercancel = () => (node.held = false);
   box.onchange = () => {
     const typed = box.value === "" ? spec.value : +box.value;
     range.value = box.value = Math.min(Math.max(typed, spec.low), spec.high);
@@ -62,7 +64,8 @@ function slider(node, spec, setStateValue) {
   };
 
   if (node.sent?.id === spec.answered) flush();
-  if (!node.sent && !node.held && (node.shown !== spec.value || document.activeElement !== box)) {
+  const idle = !node.sent && !node.held && !node.resting;
+  if (idle && (node.shown !== spec.value || document.activeElement !== box)) {
     range.value = box.value = node.shown = +spec.value.toPrecision(10);
   }
 }
@@ -76,14 +79,22 @@ async function chart(node, { figure, label, library }) {
   await (window.forecausePlotly ??= new Promise((onload) => {
     document.head.append(Object.assign(document.createElement("script"), { src: library, onload }));
   }));
-  await new Promise((next) => setTimeout(next)); // Let a newer figure overtake this one.
   node.pending = false;
 
   const { color, fontFamily } = getComputedStyle(node);
-  const state = JSON.stringify([node.figure, color]);
-  if (state === node.drawn) return;
-  node.drawn = state;
-  const [{ data, layout }] = JSON.parse(state); // Plotly writes into what it is given.
+  const { data, layout } = structuredClone(node.figure); // Plotly writes into what it is given.
+  const marks = JSON.stringify(data.map(({ x, y }) => [x, y]));
+  const frame = JSON.stringify([data.map(({ x, y, ...style }) => style), layout, color]);
+  const [moved, reframed] = [marks !== node.marks, frame !== node.frame];
+  Object.assign(node, { marks, frame });
+  if (!moved && !reframed) return;
+  const still = layout.xaxis?.range && layout.yaxis?.range;
+  if (!reframed && still && data.every(({ type }) => type === "scatter")) {
+    // Only the marks have moved, so the axes and the legend need not be laid out again.
+    const atOnce = { mode: "immediate", transition: { duration: 0 }, frame: { duration: 0, redraw: false } };
+    Plotly.animate(node, { data: data.map(({ x, y }) => ({ x, y })) }, atOnce).catch(() => {});
+    return;
+  }
   await Plotly.react(
     node,
     data,
@@ -99,7 +110,6 @@ async function chart(node, { figure, label, library }) {
       toImageButtonOptions: { filename: label, scale: 3 },
     },
   );
-  node.dispatchEvent(new CustomEvent("forecause-drawn", { bubbles: true }));
   if (!node.watched) {
     node.watched = true;
     node.lastWidth = node.offsetWidth;

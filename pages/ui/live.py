@@ -62,7 +62,7 @@ def _mount(key: str, data: dict[str, Any], **callbacks: Any) -> None:
 
 @functools.lru_cache(maxsize=1)
 def _component(runtime: object) -> Any:
-    """Registered once for each runtime. Plotly styles the page itself, so there is no shadow root."""
+    """Registered once for each runtime. Plotly styles the whole page, so no shadow root."""
     return v2.component("forecause_live", js=_SCRIPT, isolate_styles=False)
 
 

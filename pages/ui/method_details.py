@@ -110,13 +110,13 @@ def _robustness(result: Robustness, study: Study, fit: Fit | None) -> None:
         times = live.slider("Times as strong as a covariate", "times", 0.1, 10, 1, 0.1)
         label = "Covariates against the confounding that would erase the estimate"
         live.chart(robustness_value.bounds(result, times), "robustness_value", label)
-        st.dataframe(words.bounds_table(result, times, study), hide_index=True)
+        text.table(words.bounds_table(result, times, study))
 
 
 def _double_lasso(result: DoubleSelection, study: Study, fit: Fit | None) -> None:
     text.say(words.selection_sentence(result, study))
     if result.controls:
-        st.dataframe(words.selection_table(result), hide_index=True)
+        text.table(words.selection_table(result))
 
 
 def _forest(effects: ForestEffects, study: Study, fit: Fit | None) -> None:

@@ -18,7 +18,6 @@ from forecause_core.methods.options import Options, spare_columns
 from forecause_core.reporting import comparison as words
 from forecause_core.runs.comparing import forest_task
 from pages.ui import choices, progress, text
-from pages.ui.method_tables import table
 
 # Results that are all in sooner than this are simply drawn together.
 _NOTICEABLE_SECONDS = 0.4
@@ -90,7 +89,7 @@ def run(
         if time.monotonic() - start > _NOTICEABLE_SECONDS:
             with arriving.container():
                 st.progress(len(found) / len(keys), f"{len(found)} of {len(keys)} methods done")
-                table(words.effects_table(found, study))
-                table(words.thresholds_table(found))
+                text.table(words.effects_table(found, study), worded=True)
+                text.table(words.thresholds_table(found), worded=True)
     arriving.empty()
     return found

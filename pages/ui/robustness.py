@@ -119,7 +119,7 @@ def benchmarks(chosen: Chosen) -> list[Benchmark]:
             }
             for one in found
         )
-        st.dataframe(table, hide_index=True)
+        text.table(table)
     for one in found:
         if one.problem:
             text.say(sentences.benchmark(one), "info")

@@ -11,7 +11,7 @@ from forecause_core.reporting.tables import scenario_table
 from forecause_core.sensitivity.curves import MAX_SD
 from forecause_core.sensitivity.effects import Effects
 from forecause_core.sensitivity.scenarios import scenarios
-from pages.ui import choices
+from pages.ui import choices, text
 
 _MOST = 20
 
@@ -28,7 +28,7 @@ def table(effects: Effects) -> None:
     current = pinned()
     if current:
         frame = scenarios(effects.fit, current, effects.direction, effects.population)
-        st.dataframe(scenario_table(frame), hide_index=True)
+        text.table(scenario_table(frame))
     else:
         st.caption("Pin confounders here to compare them, in the sidebar's direction.")
     full = len(current) >= _MOST

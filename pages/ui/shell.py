@@ -48,16 +48,27 @@ def require() -> None:
 
 
 def page(body: Callable[[], None]) -> Callable[[], None]:
-    """Make a page's body show errors as messages, and keep the URL in step with its controls.
+    """Run a page's whole body as a ``part``."""
 
-    It runs as a fragment: moves of a slider then queue up instead of interrupting one another, so
-    each one is drawn.
+    @functools.wraps(body)
+    def whole() -> None:
+        choices.scope("")
+        st.sidebar.empty()  # A fragment may fill the sidebar later only if it claims it at first.
+        body()
+
+    return part(whole)
+
+
+def part(body: Callable[[], None]) -> Callable[[], None]:
+    """Make ``body`` show errors as messages, and keep the URL in step with its controls.
+
+    It runs as a fragment: its controls rerun it alone, and moves of a slider queue up instead of
+    interrupting one another, so each one is drawn.
     """
 
     @st.fragment
     @functools.wraps(body)
     def guarded() -> None:
-        choices.scope("")
         try:
             body()
         except ForecauseError as error:
@@ -82,7 +93,6 @@ def _navigation() -> st.Page:
     pages = [
         st.Page(HERE.parent / f"{name}.py", title=title, default=not i)
         for i, (name, title) in enumerate(PAGES.items())
-        if (HERE.parent / f"{name}.py").exists()
     ]
     return st.navigation(pages, position="top")
 

@@ -2,9 +2,13 @@
 
 import html
 import re
-from typing import Literal
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Literal
 
 import streamlit as st
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Tone = Literal["lead", "body", "note", "info", "warning", "error"]
 
@@ -31,3 +35,18 @@ def figures(*cards: tuple[str, str, str]) -> None:
         for card in cards
     )
     st.html(f'<div class="figures">{"".join(parts)}</div>')
+
+
+def table(frame: "pd.DataFrame", worded: bool = False) -> None:
+    """A small table of text. Unlike Streamlit's grid, it wraps, and a screen reader can read it.
+
+    ``worded`` makes room for a sentence in the last of four columns.
+    """
+
+    def cells(tag: str, values: Iterable[object]) -> str:
+        return "".join(f"<{tag}>{html.escape(str(value))}</{tag}>" for value in values)
+
+    body = "".join(f"<tr>{cells('td', row)}</tr>" for row in frame.itertuples(index=False))
+    head = f"<thead><tr>{cells('th', frame.columns)}</tr></thead>"
+    kind = "plain-table worded" if worded else "plain-table"
+    st.html(f'<div class="{kind}" tabindex="0"><table>{head}<tbody>{body}</tbody></table></div>')

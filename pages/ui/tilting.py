@@ -21,7 +21,7 @@ from forecause_core.sensitivity.tilting_curves import (
     curve,
     tipping_point,
 )
-from pages.ui import choices, explanation, headline, live, selection, text
+from pages.ui import choices, headline, live, selection, text
 from pages.ui import robustness as parts
 
 
@@ -44,7 +44,6 @@ def explore(effects: Tilted) -> None:
         + (sentences.shape_caution(fit) or ""),
         "note",
     )
-    explanation.show_selection(fit.require_study(), sentences.model(fit))
 
 
 def robustness(effects: Tilted) -> None:
@@ -128,7 +127,7 @@ def _benchmarks(effects: Tilted) -> list[SelectionBenchmark]:
             }
             for one in found
         )
-        st.dataframe(table, hide_index=True)
+        text.table(table)
         st.caption(
             "A benchmark is a point of reference, not a bound: what is hidden may be stronger. Its "
             "share comes from a logistic regression, so it misses a covariate's curved effects."

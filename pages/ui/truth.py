@@ -1,20 +1,20 @@
 """The true per-row effect, where a simulation or the user supplies it."""
 
 import numpy as np
+import pandas as pd
 
-from forecause_core.arrays import Floats
 from forecause_core.fitting.draws import Fit
 from pages.ui import choices, state
 
 
-def column(fit: Fit) -> Floats | None:
+def column(fit: Fit) -> pd.Series | None:
     """Offer the columns that could hold a risk difference, and return the chosen one's values."""
     study = fit.require_study()
 
-    def candidates() -> dict[str, Floats]:
+    def candidates() -> dict[str, pd.Series]:
         columns = [*study.others.items(), *study.covariates.items()]
         return {
-            str(name): values.to_numpy()
+            str(name): values
             for name, values in columns
             if values.dtype.kind == "f" and values.abs().max() < 1 and np.isfinite(values).all()
         }

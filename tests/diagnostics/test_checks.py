@@ -35,6 +35,15 @@ def test_overlap_counts_each_population():
     assert fc.with_support(fit).index.tolist() == [2]
 
 
+def test_rows_unlike_any_treated_one_lack_support_even_in_a_small_study(tutorial):
+    frame = tutorial.frame[:600].copy()
+    frame.loc[frame.x2 < 0, "treated"] = 0
+    found = overlap(fc.fit(frame, "treated", "event", ["x1", "x2"], draws=40, cores=1))
+    assert found.poor("all")
+    assert not found.poor("treated")
+    assert found.supported[frame.x2 < -0.1].mean() < 0.05
+
+
 def test_a_rare_but_random_treatment_has_support():
     assert overlap(fc.Fit.from_probabilities([0.004] * 9, [0.5] * 9, [0.4] * 9)).supported.all()
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from pages.ui import roles, upload
+from pages.ui import preview, roles
 
 
 def page():
@@ -135,7 +135,7 @@ def test_leaving_and_returning_keeps_everything_and_repeats_no_work(frame, monke
     widget(app, "selectbox", "counts as treated").set_value("A").run()
     widget(app, "multiselect", "Leave out").select("dose").run()
     study = confirm(app)
-    monkeypatch.setattr(upload, "read_table", None)
+    monkeypatch.setattr(preview, "read_table", None)
     monkeypatch.setattr(roles, "prepare_study", None)
     for elsewhere in (True, False):
         app.session_state["elsewhere"] = elsewhere

@@ -154,7 +154,7 @@ def test_a_large_study_keeps_its_average_exact_and_says_what_is_sampled():
     probabilities = ndtr(np.random.default_rng(0).normal(-0.3, 0.5, (3, 2, 30_000)))
     effects = fc.solve(fc.Fit.from_probabilities(*probabilities), fc.Normal(0.7))
     shown = view(effects)
-    assert len(shown.rows) == 5000
+    assert len(shown.rows) == 3000
     assert not shown.average_sampled
     exact = effects.to_frame().risk_difference.mean()
     assert shown.average.estimate == pytest.approx(exact, abs=1e-5)
