@@ -16,6 +16,7 @@ _MODULES = {
     "methods.evalue": ["evalue", "evalues"],
     "runs.comparing": ["compare"],
     "runs.fits": ["fit"],
+    "runs.saved": ["load", "save"],
     "runs.validating": ["roc"],
     "sensitivity.either": ["benchmark", "contour", "curve", "solve", "tipping_point"],
     "sensitivity.groups": ["effect_by"],

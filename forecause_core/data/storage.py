@@ -1,9 +1,16 @@
-"""A study as bytes and back, exactly, and with nothing that could run code when it is read."""
+"""A study as bytes and back, exactly, and with nothing that could run code when it is read.
+
+Saved analyses hold these bytes, so every later release must still read them.
+"""
 
 import io
 import json
+import struct
 import zipfile
+from collections.abc import Mapping
 from dataclasses import asdict
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -19,54 +26,27 @@ _VERSION = 1
 
 def study_to_bytes(study: Study) -> bytes:
     """A zip of Arrow tables and one JSON description. Equal studies give equal bytes."""
-    index = study.covariates.index
     about = {
-        "version": _VERSION,
         "treatment": asdict(study.treatment),
         "outcome": asdict(study.outcome),
         "label": study.label,
         "audit": study.audit.to_dict(),
-        "index_names": list(index.names),
-        "range": [index.start, index.stop, index.step]
-        if isinstance(index, pd.RangeIndex)
-        else None,
     }
-    levels = (
-        {}
-        if about["range"]
-        else {str(j): _storable(index.get_level_values(j)) for j in range(index.nlevels)}
-    )
-    parts = {
-        "study.json": json.dumps(about, default=str).encode(),
-        "roles": _pack(pd.DataFrame({"treated": study.treated, "response": study.response})),
-        "index": _pack(pd.DataFrame(levels)),
-        "covariates": _pack(study.covariates),
-        "others": _pack(study.others),
+    tables = {
+        "roles": pd.DataFrame({"treated": study.treated, "response": study.response}),
+        "covariates": study.covariates,
+        "others": study.others,
     }
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, content in parts.items():
-            archive.writestr(zipfile.ZipInfo(name), content)
-    return buffer.getvalue()
+    return _to_bytes(study.covariates.index, about, tables)
 
 
 def study_from_bytes(blob: bytes) -> Study:
     try:
-        with zipfile.ZipFile(io.BytesIO(blob)) as archive:
-            limits.check_bytes(sum(f.file_size for f in archive.infolist()) // 2, "The saved study")
-            about = json.loads(archive.read("study.json"))
-            if about["version"] != _VERSION:
-                raise ValueError(f"it has format {about['version']}, not {_VERSION}")
-            roles, levels, covariates, others = (
-                _unpack(archive.read(name)) for name in ("roles", "index", "covariates", "others")
-            )
-        if about["range"]:
-            index = pd.RangeIndex(*about["range"])
-        else:
-            index = (
-                pd.MultiIndex.from_frame(levels) if levels.shape[1] > 1 else pd.Index(levels["0"])
-            )
-        index = index.set_names(about["index_names"])
+        index, about, (roles, covariates, others) = _from_bytes(
+            blob, "roles", "covariates", "others"
+        )
+        if len(roles) != len(index):
+            raise ValueError("its index does not match its rows")
         return Study(
             Role(**about["treatment"]),
             Role(**about["outcome"]),
@@ -80,6 +60,7 @@ def study_from_bytes(blob: bytes) -> Study:
     except (
         zipfile.BadZipFile,
         pa.ArrowException,
+        struct.error,
         OSError,
         KeyError,
         TypeError,
@@ -90,13 +71,76 @@ def study_from_bytes(blob: bytes) -> Study:
         ) from error
 
 
-def _storable(values: pd.Index) -> pd.Index:
-    """Index labels as they are, unless they mix types; Arrow holds those as text."""
+def index_to_bytes(index: pd.Index) -> bytes:
+    """For a fit that has no study: the same zip, with only the index in it."""
+    return _to_bytes(index, {}, {})
+
+
+def index_from_bytes(blob: bytes) -> pd.Index:
+    return _from_bytes(blob)[0]
+
+
+def write_zip(file: BinaryIO, parts: Mapping[str, Any]) -> None:
+    """With no compression and no dates."""
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(zipfile.ZipInfo(name), content)
+
+
+def open_zip(file: Path | BinaryIO) -> zipfile.ZipFile:
+    """A zip that cannot unpack to more than its own size."""
+    archive = zipfile.ZipFile(file)
+    parts = archive.infolist()
+    packed = any(part.compress_type != zipfile.ZIP_STORED for part in parts)
+    if packed or sum(part.compress_size for part in parts) > archive.start_dir:
+        archive.close()
+        raise ValueError("it has been compressed")
+    return archive
+
+
+def _to_bytes(index: pd.Index, about: dict[str, Any], tables: dict[str, pd.DataFrame]) -> bytes:
+    span = [index.start, index.stop, index.step] if isinstance(index, pd.RangeIndex) else None
+    about = {"version": _VERSION, **about, "index_names": list(index.names), "range": span}
+    levels = {} if span else {str(j): _labels(index, j) for j in range(index.nlevels)}
+    parts = {
+        name: _pack(table) for name, table in {"index": pd.DataFrame(levels), **tables}.items()
+    }
+    buffer = io.BytesIO()
+    write_zip(buffer, {"study.json": json.dumps(about, default=str).encode(), **parts})
+    return buffer.getvalue()
+
+
+def _from_bytes(blob: bytes, *names: str) -> tuple[pd.Index, dict[str, Any], list[pd.DataFrame]]:
+    limits.check_bytes(len(blob) // 2, "The saved study")
+    with open_zip(io.BytesIO(blob)) as archive:
+        about = json.loads(archive.read("study.json"))
+        if about["version"] != _VERSION:
+            raise ValueError(f"it has format {about['version']}, not {_VERSION}")
+        levels, *tables = (_unpack(archive.read(name)) for name in ("index", *names))
+    if about["range"]:
+        index = pd.RangeIndex(*about["range"])
+    else:
+        index = pd.MultiIndex.from_frame(levels) if levels.shape[1] > 1 else pd.Index(levels["0"])
+    return index.set_names(about["index_names"]), about, tables
+
+
+def _labels(index: pd.Index, level: int) -> pd.Index:
+    """Index labels as they are, unless they mix or nest types; those are held as text."""
+    values = index.get_level_values(level)
     try:
-        pa.array(values)
+        plain = _is_plain(pa.array(values).type)
     except pa.ArrowException:
-        return values.map(str)
-    return values
+        plain = False
+    return values if plain else pd.Index([str(value) for value in values])
+
+
+def _is_plain(kind: pa.DataType) -> bool:
+    """Whether its values take about as much memory in pandas as in the file."""
+    if isinstance(kind, pa.BaseExtensionType):
+        return _is_plain(kind.storage_type)
+    if pa.types.is_dictionary(kind):
+        return _is_plain(kind.value_type)
+    return not kind.num_fields and kind not in (pa.string_view(), pa.binary_view())
 
 
 def _pack(frame: pd.DataFrame) -> bytes:
@@ -108,9 +152,39 @@ def _pack(frame: pd.DataFrame) -> bytes:
 
 
 def _unpack(data: bytes) -> pd.DataFrame:
+    if any(map(_is_compressed, pa.ipc.MessageReader.open_stream(data))):
+        raise ValueError("it has been compressed")
     table = pa.ipc.open_stream(data).read_all()
+    limits.check_shape(table.num_rows, table.num_columns)
+    if not all(map(_is_plain, table.schema.types)):
+        raise ValueError("a column has a nested type")
     table.validate(full=True)
+    # Columns could share one buffer, or be all nulls, and so be larger than the bytes they are in.
+    if max(table.nbytes, table.num_rows * table.num_columns // 8) > 2 * len(data):
+        raise ValueError("a table is larger than its bytes")
     return table.to_pandas()
+
+
+def _is_compressed(message: pa.ipc.Message) -> bool:
+    """pyarrow would inflate a message to any size, and does not say beforehand that it will.
+
+    So follow the header's FlatBuffers slots: Message.header (2), DictionaryBatch.data (1), then
+    RecordBatch.compression (3).
+    """
+    slots = {"record batch": (2, 3), "dictionary": (2, 1, 3)}.get(message.type, ())
+    header = message.metadata.to_pybytes()
+
+    def number(code: str, place: int) -> int:
+        return struct.unpack_from(code, header, place)[0]
+
+    table = number("<I", 0)
+    for slot in slots:
+        directory, entry = table - number("<i", table), 4 + 2 * slot
+        offset = number("<H", directory + entry) if entry < number("<H", directory) else 0
+        if not offset:
+            return False
+        table += offset + number("<I", table + offset)
+    return bool(slots)
 
 
 def _on(index: pd.Index, frame: pd.DataFrame) -> pd.DataFrame:
