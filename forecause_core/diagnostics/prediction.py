@@ -13,6 +13,7 @@ from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
 from forecause_core.fitting.draws import Fit
 from forecause_core.fitting.features import linear_features
+from forecause_core.fitting.forest import Trees
 from forecause_core.fitting.settings import Settings
 from forecause_core.progress import Listener, Progress
 
@@ -122,7 +123,7 @@ def _bart(
         return total / _DRAWS
 
     shared: dict[str, Any] = {"covariates": covariates, "treated": study.treated, "seen": seen}
-    shared |= {"trees": settings.trees, "random": random}
+    shared |= {"trees": Trees(settings.trees), "random": random}
     e = mean(models.Propensity(**shared))[0].clip(1e-4, 1 - 1e-4)
     events = study.response == (0 if settings.swaps_outcome else 1)
     risks = mean(getattr(models, settings.outcome_model)(events=events, propensity=e, **shared))

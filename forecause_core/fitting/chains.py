@@ -79,13 +79,13 @@ class Chains:
 
 
 @contextmanager
-def python_module(name: str) -> Iterator[subprocess.Popen[bytes]]:
+def python_module(name: str, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
     """Run one of our modules in a child process, joined by pipes, and end it on leaving."""
     # The child must find this copy of the package, and nothing in the working folder (-P).
     path = [str(Path(__file__).parents[2]), *filter(None, [os.environ.get("PYTHONPATH")])]
     one_thread = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
     child = subprocess.Popen(
-        [sys.executable, "-P", "-m", name],
+        [sys.executable, "-P", "-m", name, *arguments],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env={**os.environ, **one_thread, "PYTHONPATH": os.pathsep.join(path)},
@@ -98,12 +98,13 @@ def python_module(name: str) -> Iterator[subprocess.Popen[bytes]]:
 
 
 @contextmanager
-def running(count: int, cores: int | None) -> Iterator[Chains]:
+def running(count: int, cores: int | None, library: str) -> Iterator[Chains]:
+    """``library`` names a slow module, for the children to import while the parent does."""
     from joblib import cpu_count
 
     with ExitStack() as stack:
         others = range(min(count, cores or cpu_count()) - 1)
-        children = [stack.enter_context(python_module(__name__)) for _ in others]
+        children = [stack.enter_context(python_module(__name__, library)) for _ in others]
         stack.enter_context(threadpool_limits(1))
         yield Chains(count, children)
 
@@ -114,7 +115,7 @@ def _serve() -> None:
     host = Host()
     with suppress(EOFError, BrokenPipeError), open(os.dup(1), "wb") as answers:
         os.dup2(2, 1)  # Whatever a library prints must stay out of the answers.
-        resolve_name("forecause_core.fitting.models")  # Load it while the parent does.
+        resolve_name(sys.argv[1])
         while True:
             method, arguments = pickle.load(sys.stdin.buffer)
             pickle.dump(getattr(host, method)(*arguments), answers)

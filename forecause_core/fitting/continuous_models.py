@@ -7,7 +7,7 @@ from scipy.special import ndtr, ndtri
 
 from forecause_core.arrays import Flags, Floats
 from forecause_core.fitting.features import smooth_terms
-from forecause_core.fitting.forest import Forest, ForestPrior
+from forecause_core.fitting.forest import Trees
 from forecause_core.fitting.models import (
     PROPENSITY_SDS,
     Model,
@@ -33,7 +33,7 @@ class NormalArms(Model):
         response: Floats,
         propensity: Floats,
         seen: Flags,
-        trees: int,
+        trees: Trees,
         random: Generator,
     ) -> None:
         terms, _ = smooth_terms(covariates, response, [treated], seen)
@@ -71,7 +71,7 @@ class TwoPart(Model):
         response: Floats,
         propensity: Floats,
         seen: Flags,
-        trees: int,
+        trees: Trees,
         random: Generator,
     ) -> None:
         positive = response > 0
@@ -127,14 +127,14 @@ class _Regression:
         terms: Floats,
         response: Floats,
         used: Flags,
-        trees: int,
+        trees: Trees,
         random: Generator,
     ) -> None:
         self._used, self._random = used, random
         self._centre, self.unit = response[used].mean(), response[used].std()
         self._residual = np.where(used, (response - self._centre) / self.unit, 0)
         self._linear = linear_part(free, PROPENSITY_SDS, terms, random)
-        self._forest = Forest(features, ForestPrior(trees, _FOREST_SD), random)
+        self._forest = trees.forest(features, _FOREST_SD, random)
         self._linear.use_rows(used)
         self._forest.use_rows(used)
         self.noise = 1.0

@@ -1,23 +1,27 @@
-"""One stochtree forest, as a block of a Gibbs sampler with normal noise."""
+"""A forest as a block of a Gibbs sampler with normal noise, whichever library grows it."""
 
 from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Protocol
 
-import numpy as np
-import stochtree
+from numpy.random import Generator
 
 from forecause_core.arrays import Flags, Floats
 
-# The variance given to a row that the forest should ignore.
-_IGNORED = 1e12
+MIN_LEAF = 5
+# The leaf variance is InvGamma(3, 2v), whose mean is the prior's guess v. Both libraries take twice
+# these two numbers.
+LEAF_SHAPE, LEAF_SCALE = 6.0, 4.0
 # About how many columns the prior on split shares expects to matter, when there are many.
-_USEFUL_COLUMNS = 20
+USEFUL_COLUMNS = 20
 
 
 @dataclass(frozen=True)
 class ForestPrior:
     """``sd`` is the prior SD of the whole forest; a node at depth d splits with alpha/(1+d)^beta.
 
-    The SD is only a prior guess: it is learnt from the data, as is each column's share of splits.
+    The SD is only a prior guess: it is learnt from the data, as is each column's share of splits
+    (Linero, 2018).
     """
 
     trees: int
@@ -25,99 +29,47 @@ class ForestPrior:
     alpha: float = 0.95
     beta: float = 2.0
 
-
-def _owned(array: Floats) -> Floats:
-    """stochtree misreads strided arrays without a word, and refuses read-only ones."""
-    return np.require(array, float, ["C", "W"])
-
-
-def _dataset(features: Floats) -> stochtree.Dataset:
-    dataset = stochtree.Dataset()
-    dataset.add_covariates(_owned(features))
-    return dataset
+    @property
+    def leaf_variance(self) -> float:
+        return self.sd**2 / self.trees
 
 
-class Forest:
-    """f(x), or f(x) times a ``basis``. ``fitted`` is its current value at each row."""
+class Forest(Protocol):
+    """f(x), or f(x) times a basis. ``fitted`` is its current value at each row."""
 
-    def __init__(
-        self,
-        features: Floats,
-        prior: ForestPrior,
-        random: np.random.Generator,
-        basis: Floats | None = None,
-    ) -> None:
-        rows, columns = features.shape
-        self._prior, self._random, self._columns = prior, random, columns
-        self._data = _dataset(features)
-        if basis is not None:
-            self._data.add_basis(_owned(basis))
-        leaf_model = int(basis is not None)
-        self._config = stochtree.ForestModelConfig(
-            num_trees=prior.trees,
-            num_observations=rows,
-            feature_types=np.zeros(columns, int),
-            variable_weights=np.full(columns, 1 / columns),
-            sweep_update_indices=np.arange(prior.trees),
-            alpha=prior.alpha,
-            beta=prior.beta,
-            min_samples_leaf=min(5, max((rows - 1) // 4, 1)),
-            max_depth=10,
-            leaf_model_type=leaf_model,
-            leaf_model_scale=prior.sd**2 / prior.trees,
-        )
-        self._noise = stochtree.GlobalModelConfig(global_error_variance=1.0)
-        self._rng = stochtree.RNG(int(random.integers(2**31)))
-        self._forest = stochtree.Forest(prior.trees, 1, basis is None)
-        self._unused = stochtree.ForestContainer(prior.trees, 1, basis is None, False)
-        self._residual = stochtree.Residual(np.zeros(rows))
-        self._sampler = stochtree.ForestSampler(self._data, self._noise, self._config)
-        self._sampler.prepare_for_sampler(
-            self._data, self._residual, self._forest, leaf_model, np.zeros(1)
-        )
-        self.fitted = np.zeros(rows)
+    fitted: Floats
 
     def use_rows(self, used: Flags) -> None:
         """Learn only from these rows, while still predicting for all."""
-        variances = np.where(used, 1.0, _IGNORED)
-        if self._data.has_variance_weights():
-            self._data.update_variance_weights(variances)
-        else:
-            self._data.add_variance_weights(variances)
 
     def update(self, residual: Floats, noise: float = 1.0) -> None:
         """Redraw every tree. ``residual`` is net of the whole model, and is kept so in place."""
-        self._noise.update_global_error_variance(noise)
-        self._residual.update_data(_owned(residual))
-        self._sampler.sample_one_iteration(
-            self._unused,
-            self._forest,
-            self._data,
-            self._residual,
-            self._rng,
-            self._noise,
-            self._config,
-            keep_forest=False,
-            gfr=False,
-        )
-        fitted = self._sampler.get_cached_forest_predictions()
-        residual -= fitted - self.fitted
-        self.fitted = fitted
-        self._adapt()
 
     def predict(self, features: Floats | None = None) -> Floats:
         """f(x) without the basis, at the forest's own rows or at others."""
-        data = self._data if features is None else _dataset(features)
-        return self._forest.predict_raw(data).ravel()
 
-    def _adapt(self) -> None:
-        """Conjugate draws of the leaf variance and of Linero's (2018) split shares."""
-        prior, forest = self._prior, self._forest
-        # stochtree halves both numbers: this is InvGamma(3, 2v), whose mean is the guess v.
-        variance = stochtree.LeafVarianceModel().sample_one_iteration(
-            forest, self._rng, 6.0, 4 * prior.sd**2 / prior.trees
-        )
-        self._config.update_leaf_model_scale(float(variance))
-        splits = forest.get_overall_split_counts(self._columns)
-        shares = self._random.dirichlet(splits + min(1.0, _USEFUL_COLUMNS / self._columns))
-        self._config.update_variable_weights(shares + 1e-9)
+
+@dataclass(frozen=True)
+class Trees:
+    """How many trees a main forest has, and which library grows them."""
+
+    count: int
+    engine: str = "stochtree"
+
+    def forest(
+        self,
+        features: Floats,
+        sd: float,
+        random: Generator,
+        basis: Floats | None = None,
+        minor: bool = False,
+        alpha: float = ForestPrior.alpha,
+    ) -> Forest:
+        """``features`` lie from 0 to 1. A ``minor`` forest has a third of the trees."""
+        prior = ForestPrior(max(self.count // 3, 1) if minor else self.count, sd, alpha)
+        kind = resolve_name(f"{self.module}:{self.engine.title()}Forest")
+        return kind(features, prior, random, basis)
+
+    @property
+    def module(self) -> str:
+        return f"forecause_core.fitting.{self.engine}_forest"

@@ -8,7 +8,7 @@ from scipy.special import ndtr, ndtri
 
 from forecause_core.arrays import Flags, Floats
 from forecause_core.fitting.features import linear_features, smooth_terms, tree_features
-from forecause_core.fitting.forest import Forest, ForestPrior
+from forecause_core.fitting.forest import Forest, Trees
 from forecause_core.fitting.linear import Linear
 from forecause_core.fitting.probit import Probit
 
@@ -49,11 +49,11 @@ class Model(ABC):
 
 class Propensity(Model):
     def __init__(
-        self, covariates: Floats, treated: Flags, seen: Flags, trees: int, random: Generator
+        self, covariates: Floats, treated: Flags, seen: Flags, trees: Trees, random: Generator
     ) -> None:
         self._treated = treated
         terms, _ = smooth_terms(covariates, treated, [], seen)
-        forest = Forest(tree_features(covariates), ForestPrior(trees, FOREST_SD), random)
+        forest = trees.forest(tree_features(covariates), FOREST_SD, random)
         self._model = Probit(linear_part([], [], terms, random), [forest], seen, random)
         self.warm_up()
 
@@ -77,7 +77,7 @@ class Outcome(Model):
         events: Flags,
         propensity: Floats,
         seen: Flags,
-        trees: int,
+        trees: Trees,
         random: Generator,
     ) -> None:
         self._treated, self._events, self._propensity = treated, events, propensity
@@ -96,7 +96,7 @@ class Outcome(Model):
         return Probit(linear, [self._forest(features)], self._seen, self._random)
 
     def _forest(self, features: Floats) -> Forest:
-        return Forest(features, ForestPrior(self._trees, FOREST_SD), self._random)
+        return self._trees.forest(features, FOREST_SD, self._random)
 
 
 class CausalForest(Outcome):
@@ -117,8 +117,9 @@ class CausalForest(Outcome):
             self._random,
             self._modifiers * basis[:, None],
         )
-        prior = ForestPrior(max(self._trees // 3, 1), EFFECT_FOREST_SD, alpha=0.5)
-        self._effect = Forest(features, prior, self._random, basis)
+        self._effect = self._trees.forest(
+            features, EFFECT_FOREST_SD, self._random, basis, minor=True, alpha=0.5
+        )
         self._model = Probit(
             linear, [self._forest(features), self._effect], self._seen, self._random
         )
@@ -141,10 +142,8 @@ class Monotone(Outcome):
         self._risk = self._plain(features, terms)
         free, sds = [score, self._selection[1]], [SCORE_SD, PROPENSITY_SDS[1]]
         linear = linear_part(free, sds, terms[:, :0], self._random, terms)
-        prior = ForestPrior(max(self._trees // 3, 1), SHARE_FOREST_SD)
-        self._share = Probit(
-            linear, [Forest(features, prior, self._random)], self._seen, self._random
-        )
+        forest = self._trees.forest(features, SHARE_FOREST_SD, self._random, minor=True)
+        self._share = Probit(linear, [forest], self._seen, self._random)
 
     def update(self, trees: bool) -> None:
         update_monotone(self._risk, self._share, self._treated, self._events, self._random, trees)

@@ -14,9 +14,10 @@ from forecause_core.errors import ForecauseError
 from forecause_core.fitting.chains import running
 from forecause_core.fitting.continuous import is_two_part
 from forecause_core.fitting.features import tree_features
+from forecause_core.fitting.forest import Trees
 from forecause_core.fitting.residuals import Residuals
 from forecause_core.fitting.run import Run, limited
-from forecause_core.fitting.settings import Settings
+from forecause_core.fitting.settings import Settings, bartz_installed
 from forecause_core.progress import Listener, Progress, ignore
 
 _MODELS = "forecause_core.fitting.models"
@@ -27,13 +28,14 @@ def sample(
     study: Study, options: dict[str, Any], listener: Listener = ignore, cores: int | None = None
 ) -> dict[str, Floats]:
     """Draw the reduced form. Returns the ``arrays`` of a ``Fit``."""
-    settings = Settings(**options)
+    settings = Settings(**options).for_rows(study.rows)
+    trees = Trees(settings.trees, settings.engine)
     check_fittable(study, settings)
     two_part = study.continuous and is_two_part(study, settings)
     listener(Progress(0.0, "Starting the samplers"))
-    with running(settings.chains, cores) as chains:
+    with running(settings.chains, cores, trees.module) as chains:
         components = import_module(_CONTINUOUS).COMPONENTS if two_part else 1
-        import_module(_MODELS)
+        import_module(trees.module)
         covariates = design(study.covariates, every_level=True).matrix
         events = study.response == (0 if settings.swaps_outcome else 1)
         outcome = study.response if study.continuous else events
@@ -44,7 +46,7 @@ def sample(
             "covariates": covariates[order],
             "treated": treated,
             "seen": np.ones(study.rows, bool),
-            "trees": settings.trees,
+            "trees": trees,
         }
         run = Run(chains, settings, order, listener)
         probits = run.empty(1 if study.continuous and not two_part else 3, study.rows)
@@ -69,6 +71,8 @@ def sample(
 
 def check_fittable(study: Study, settings: Settings) -> None:
     """Refuse, before any slow work, a study that this model or this machine cannot fit."""
+    if settings.engine == "bartz" and not bartz_installed():
+        raise ForecauseError('bartz is not installed. Install it with: pip install ".[bartz]"')
     kept, forests = 3, 1
     if study.continuous and is_two_part(study, settings):
         kept, forests = 5, 3

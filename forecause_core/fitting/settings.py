@@ -1,6 +1,7 @@
 """What a user can choose about a fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from numbers import Integral
 
 from forecause_core.errors import ForecauseError
@@ -21,6 +22,9 @@ DISTRIBUTIONS = {
     "normal": "Normal",
     "two_part": "Two-part: zero, or a positive amount",
 }
+ENGINES = ("auto", "stochtree", "bartz")
+# From this many rows, bartz's faster sweeps repay its compiling (docs/performance.md).
+BARTZ_ROWS = 50_000
 DIRECTIONS = ("increasing", "decreasing")
 LIMITS = {
     "seed": (0, 2**63 - 1),
@@ -43,6 +47,7 @@ class Settings:
     trees : in each main forest
     effort : multiplies the sweeps of burn-in and between kept draws
     distribution : of a continuous outcome, a key of ``DISTRIBUTIONS``
+    engine : the tree library; "auto" is bartz for a large study if it is installed, else stochtree
     """
 
     monotone: str | None = None
@@ -53,6 +58,7 @@ class Settings:
     trees: int = 30
     effort: int = 1
     distribution: str = "auto"
+    engine: str = "auto"
 
     def __post_init__(self) -> None:
         if self.monotone not in (None, *DIRECTIONS):
@@ -70,6 +76,12 @@ class Settings:
             raise ForecauseError(
                 "A declared direction has its own outcome model. Give monotone or model, not both."
             )
+        if self.engine not in ENGINES:
+            raise ForecauseError(
+                f"engine must be one of {', '.join(ENGINES)}, not {self.engine!r}."
+            )
+        if self.monotone and self.engine == "bartz":
+            raise ForecauseError("The monotone model runs on stochtree alone. Leave out engine.")
         for name, (low, high) in LIMITS.items():
             value = getattr(self, name)
             if not isinstance(value, Integral) or not low <= int(value) <= high:
@@ -79,6 +91,13 @@ class Settings:
             object.__setattr__(self, name, int(value))
         if self.draws < 10 * self.chains:
             raise ForecauseError("Keep at least 10 draws for each chain: raise draws.")
+
+    def for_rows(self, rows: int) -> "Settings":
+        """These settings, with the engine that a study of this size gets."""
+        if self.engine != "auto":
+            return self
+        worthwhile = rows >= BARTZ_ROWS and not self.monotone and bartz_installed()
+        return replace(self, engine="bartz" if worthwhile else "stochtree")
 
     @property
     def draws_per_chain(self) -> int:
@@ -96,5 +115,9 @@ class Settings:
 
     @property
     def swaps_outcome(self) -> bool:
-        """ "Can only lower" is "can only raise" with the outcome's two levels swapped."""
+        """A treatment that can only lower the event can only raise its absence."""
         return self.monotone == "decreasing"
+
+
+def bartz_installed() -> bool:
+    return find_spec("bartz") is not None

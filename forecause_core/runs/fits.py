@@ -43,8 +43,8 @@ def fit(
         Default: one for each chain, as far as the machine has them. It never changes the result.
     options
         The fields of ``Settings`` (``model``, ``chains``, ``draws``, ``trees``, ``effort``,
-        ``distribution``) and the keywords of ``prepare_study`` (``treated``, ``event``, ``label``
-        and others).
+        ``distribution``, ``engine``) and the keywords of ``prepare_study`` (``treated``,
+        ``event``, ``label`` and others).
     """
     expert = {name: options.pop(name) for name in asdict(Settings()) if name in options}
     settings = Settings(monotone=monotone, seed=seed, **expert)
@@ -66,11 +66,13 @@ def fit_study(
 
 
 def fit_task(study: Study, settings: Settings) -> Task:
-    return Task("forecause_core.fitting.sampling:sample", study, asdict(settings))
+    options = asdict(settings.for_rows(study.rows))
+    return Task("forecause_core.fitting.sampling:sample", study, options)
 
 
 def assemble(study: Study, settings: Settings, arrays: Arrays) -> Fit:
     """The fit that ``fit_task``'s arrays stand for."""
+    settings = settings.for_rows(study.rows)
     index, sweeps = study.covariates.index, int(arrays["sweeps"])
     shared = (arrays["probits"], index, study, settings, settings.monotone, sweeps)
     if not study.continuous:

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+import forecause_core as fc
+from forecause_core.fitting import settings
+from forecause_core.fitting.settings import BARTZ_ROWS, Settings
+from forecause_core.runs.fits import fit_task
+
+needs_bartz = pytest.mark.skipif(not settings.bartz_installed(), reason="install the bartz extra")
+
+
+@pytest.mark.parametrize(
+    ("installed", "rows", "monotone", "engine"),
+    [
+        (True, BARTZ_ROWS, None, "bartz"),
+        (True, BARTZ_ROWS - 1, None, "stochtree"),
+        (True, BARTZ_ROWS, "increasing", "stochtree"),
+        (False, BARTZ_ROWS, None, "stochtree"),
+    ],
+)
+def test_bartz_is_chosen_only_where_it_pays(monkeypatch, installed, rows, monotone, engine):
+    monkeypatch.setattr(settings, "bartz_installed", lambda: installed)
+    assert Settings(monotone).for_rows(rows).engine == engine
+
+
+def test_the_engine_is_in_the_cache_key_and_the_fit(tutorial_fit):
+    keys = [fit_task(tutorial_fit.study, Settings(engine=name)).key for name in settings.ENGINES]
+    assert keys[0] == keys[1] != keys[2]
+    assert tutorial_fit.settings.engine == "stochtree"
+
+
+@needs_bartz
+@pytest.mark.parametrize("model", ["causal_forest", "single_forest", "per_arm"])
+def test_the_two_engines_agree_within_monte_carlo_error(model):
+    frame = fc.simulate("nonlinear", 4000).frame
+    frame["event"] |= frame.treated & (frame.x3.abs() < 0.25)  # Only trees can find this.
+    ours, theirs = (
+        fc.solve(fc.fit(frame, "treated", "event", model=model, engine=engine), fc.Normal(1))
+        for engine in ("stochtree", "bartz")
+    )
+    spread = ours.risk_difference.draws.std()
+    # With 200 effective draws each, the two means differ by a tenth of a posterior SD.
+    assert abs(theirs.risk_difference.estimate - ours.risk_difference.estimate) < 0.35 * spread
+    assert theirs.risk_difference.draws.std() == pytest.approx(spread, rel=0.2)
+    rows = [one.to_frame().risk_difference for one in (ours, theirs)]
+    assert np.corrcoef(rows)[0, 1] > 0.98
+
+
+@needs_bartz
+def test_they_agree_on_a_continuous_outcome():
+    frame = fc.simulate("nonlinear", 3000).frame
+    noise = np.random.default_rng(0).normal(size=3000)
+    frame["event"] = 2 * frame.treated + 3 * (frame.x2.abs() > 0.5) + frame.x5 + noise
+    ours, theirs = (
+        fc.solve(fc.fit(frame, "treated", "event", engine=engine), fc.Selection()).mean_difference
+        for engine in ("stochtree", "bartz")
+    )
+    assert abs(theirs.estimate - ours.estimate) < 0.35 * ours.draws.std()
+    assert theirs.draws.std() == pytest.approx(ours.draws.std(), rel=0.2)
