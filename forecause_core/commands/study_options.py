@@ -5,18 +5,22 @@ import csv
 import sys
 from typing import TYPE_CHECKING
 
+from forecause_core.errors import ForecauseError
+
 if TYPE_CHECKING:
     from forecause_core.data.study import Study
 
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="CSV, TSV, Excel, Parquet, Stata, SPSS or SAS")
+def add_arguments(parser: argparse.ArgumentParser, saved: bool = False) -> None:
+    """With ``saved``, the file may be a saved analysis, which needs no roles."""
+    kinds = "CSV, TSV, Excel, Parquet, Stata, SPSS or SAS" + saved * ", or a saved analysis"
+    parser.add_argument("file", metavar="FILE", help=kinds)
 
     roles = parser.add_argument_group("treatment and outcome")
-    roles.add_argument("--treatment", required=True, metavar="COLUMN", help="the treatment")
-    roles.add_argument("--outcome", required=True, metavar="COLUMN", help="the outcome")
+    roles.add_argument("--treatment", required=not saved, metavar="COLUMN", help="the treatment")
+    roles.add_argument("--outcome", required=not saved, metavar="COLUMN", help="the outcome")
     for flag, meaning in (
         ("--treated", "counts as treated"),
         ("--control", "counts as untreated"),
@@ -79,6 +83,8 @@ def load_study(args: argparse.Namespace) -> "Study":
     from forecause_core.data.reading import read_table
     from forecause_core.data.setup import prepare_study
 
+    if args.treatment is None or args.outcome is None:
+        raise ForecauseError("Name the two columns, with --treatment and --outcome.")
     table = read_table(
         args.file,
         sheet=args.sheet,
@@ -108,6 +114,13 @@ def load_study(args: argparse.Namespace) -> "Study":
         keep=_names(args.keep, known),
         drop=_names(args.drop, known),
     )
+
+
+def given(args: argparse.Namespace) -> list[str]:
+    """The names of the options above that were used."""
+    add_arguments(parser := argparse.ArgumentParser(), saved=True)
+    unset = vars(parser.parse_args(["FILE"]))
+    return [name for name, value in unset.items() if value is None and vars(args)[name] is not None]
 
 
 def _names(values: list[str] | None, known: set[str]) -> list[str]:

@@ -21,7 +21,8 @@ from forecause_core.fitting.draws import Fit
 from forecause_core.fitting.settings import Settings
 from forecause_core.runs import saved_checks
 from forecause_core.runs.files import replacing
-from forecause_core.runs.fits import assemble
+from forecause_core.runs.fits import assemble, fit_study
+from forecause_core.runs.provenance import versions
 
 SUFFIX = ".forecause"
 VERSION = 1
@@ -63,12 +64,18 @@ def load(path: Source) -> Fit:
     return read(path).fit
 
 
+def refit(fit: Fit) -> Fit:
+    """Sample again from a fit's own rows and settings, with no cache, to check a saved analysis."""
+    return fit_study(fit.require_study(), fit.settings or Settings(), cache=False)
+
+
 def write(saved: Saved, file: BinaryIO) -> None:
     fit = saved.fit
     arrays = {name: array for name, array in fit.arrays.items() if array.ndim}
     about = {
         "format": _FORMAT,
         "version": VERSION,
+        "written_with": versions(),
         "arrays": {name: array.shape for name, array in arrays.items()},
         "settings": fit.settings and asdict(fit.settings),
         "monotone": fit.monotone,

@@ -70,8 +70,8 @@ function slider(node, spec, setStateValue) {
   }
 }
 
-async function chart(node, { figure, label, library }) {
-  node.figure = figure;
+async function chart(node, { figure, label, library, buttons }) {
+  Object.assign(node, { figure, label });
   node.style.height = `${figure.layout.height}px`;
   node.style.minWidth = `${figure.layout.meta?.minWidth ?? 0}px`;
   if (node.pending) return;
@@ -106,8 +106,8 @@ async function chart(node, { figure, label, library }) {
     },
     {
       displaylogo: false,
-      modeBarButtons: [["toImage", "zoom2d", "pan2d", "resetScale2d"]],
-      toImageButtonOptions: { filename: label, scale: 3 },
+      displayModeBar: buttons || "hover",
+      modeBarButtons: [PICTURE_FORMATS.map(pictureButton), ["zoom2d", "pan2d", "resetScale2d"]],
     },
   );
   if (!node.watched) {
@@ -118,6 +118,17 @@ async function chart(node, { figure, label, library }) {
       node.lastWidth = node.offsetWidth;
     }).observe(node);
     // A change of theme reruns no Python, but it does change the inherited text colour.
-    node.ontransitionend = () => chart(node, { figure: node.figure, label, library });
+    node.ontransitionend = () => chart(node, { figure: node.figure, label: node.label, library, buttons });
   }
+}
+
+// live.py appends charts/pictures.js, which does the saving.
+function pictureButton(format) {
+  const word = `<text x="18" y="13" text-anchor="middle" font-size="14" font-weight="600">${format.toUpperCase()}</text>`;
+  return {
+    name: format,
+    title: `Save as ${format.toUpperCase()}`,
+    icon: { svg: `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 36 16" style="width: 2.25em" fill="#8a8f98">${word}</svg>` },
+    click: (node) => savePicture(node, format, node.label),
+  };
 }

@@ -13,7 +13,10 @@ from streamlit.components import v1, v2
 
 from pages.ui import choices
 
-_SCRIPT = (Path(__file__).parent / "live.js").read_text(encoding="utf-8")
+_SCRIPT = "\n".join(
+    part.read_text(encoding="utf-8")
+    for part in (Path(__file__).parent / "live.js", files("forecause_core.charts") / "pictures.js")
+)
 
 
 def slider(
@@ -40,9 +43,13 @@ def slider(
     return value
 
 
-def chart(figure: dict[str, Any], key: str, label: str = "") -> None:
-    """``label`` says what the chart shows, for a screen reader and for a saved picture's name."""
-    _charts(key, [{"figure": figure, "label": label or key.replace("_", " ")}], 1)
+def chart(figure: dict[str, Any], key: str, label: str = "", buttons: bool = False) -> None:
+    """``label`` says what the chart shows, for a screen reader and for a saved picture's name.
+
+    The chart's buttons appear under the pointer, or always with ``buttons``.
+    """
+    spec = {"figure": figure, "label": label or key.replace("_", " "), "buttons": buttons}
+    _charts(key, [spec], 1)
 
 
 def grid(figures: dict[str, dict[str, Any]], key: str = "grid", columns: int = 2) -> None:

@@ -1,0 +1,78 @@
+"""The summary as LaTeX tables that need no package. Users' text is set as text."""
+
+import unicodedata
+
+from forecause_core.reporting import result_tables as tables
+from forecause_core.reporting import robustness
+from forecause_core.reporting.results import Results
+
+_ESCAPES = str.maketrans(
+    {
+        **{mark: f"\\{mark}" for mark in "#$%&_{}"},
+        # Braces stop ligatures, and stop a row's first character being read as an option of \\.
+        **{mark: f"{{{mark}}}" for mark in "[]*"},
+        **{mark: f"{mark}{{}}" for mark in "-'"},
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "`": r"\textasciigrave{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        '"': r"\texttt{\char34}",
+        "−": "$-$",
+        "×": r"$\times$",
+        "≤": r"$\leq$",
+        "≥": r"$\geq$",
+        "²": "$^2$",
+    }
+)
+
+
+def escape(text: object) -> str:
+    visible = (" " if unicodedata.category(c) == "Cc" else c for c in str(text))
+    return " ".join("".join(visible).split()).translate(_ESCAPES)
+
+
+def document(results: Results) -> str:
+    """To be read into a paper with \\input."""
+    floor = [robustness.NO_FLOOR] if results.fit.monotone else []
+    parts = [
+        _table(tables.effects(results), results.cautions),
+        _table(tables.quantiles(results)),
+        _table(tables.tipping(results), floor),
+        _table(tables.benchmarks(results), floor),
+        _table(tables.scenarios(results)),
+        _table(tables.other_effects(results)),
+        _table(tables.other_thresholds(results)),
+    ]
+    record = tables.record(results).frame.itertuples(index=False)
+    comments = "\n".join(f"% {name}: {escape(value)}" for name, value in record)
+    return "\n\n".join([comments, *filter(None, parts)]) + "\n"
+
+
+def _table(table: tables.Table, notes: list[str] | None = None) -> str:
+    frame = table.frame
+    if frame.empty:
+        return ""
+    # Every column wraps, and a long one gets more of the line, though less than in proportion.
+    needs = [max(len(str(cell)) for cell in [name, *cells]) ** 0.6 for name, cells in frame.items()]
+    columns = "".join(
+        rf"p{{\dimexpr{need / sum(needs) - 0.001:.3f}\linewidth-2\tabcolsep}}" for need in needs
+    )
+    head, *body = (
+        " & ".join(rf"\raggedright {escape(cell)}" for cell in row) + r" \tabularnewline"
+        for row in [frame.columns, *frame.itertuples(index=False)]
+    )
+    return "\n".join(
+        [
+            r"\begin{table}[htbp]\small",
+            rf"\caption{{{escape(table.caption)}}}\smallskip",
+            rf"\begin{{tabular}}{{{columns}}}\hline",
+            rf"{head}\hline",
+            *body,
+            r"\hline\end{tabular}",
+            *(rf"\par\smallskip {escape(note)}" for note in notes or []),
+            r"\end{table}",
+        ]
+    )

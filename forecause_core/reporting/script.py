@@ -1,0 +1,101 @@
+"""A short script that gets the same numbers again. Users' text appears only as string literals.
+
+It starts from the saved analysis, which holds the rows exactly as they were analysed. The original
+file would also need every choice that was made in reading it.
+"""
+
+from dataclasses import asdict, is_dataclass
+from numbers import Integral, Real
+from typing import Any
+
+from forecause_core.reporting.results import MULTIPLES, Results
+from forecause_core.runs.provenance import versions
+from forecause_core.runs.tasks import data_hash
+from forecause_core.sensitivity.tilting import Tilted
+
+_SCRIPT = '''\
+"""Reproduce an analysis from its saved file. With --refit, sample again from the saved rows too.
+
+Written with {versions}.
+"""
+
+import sys
+from pathlib import Path
+
+import forecause_core as fc
+
+here = Path(__file__).parent
+saved = fc.load(here / {name})
+if fc.data_hash(saved.study) != {digest}:
+    sys.exit("That saved analysis holds other data than this script was written for.")
+if any(getattr(saved.settings, name) != value for name, value in {settings}.items()):
+    sys.exit("That saved analysis was fitted with other settings than this script was written for.")
+if "--refit" in sys.argv:
+    saved = fc.refit(saved)
+fit = {rows}
+
+confounder = {confounder}
+effects = fc.solve({solve})
+print(effects.{measure})
+{robustness}
+
+# Every table and chart, with the scenarios, subgroups and other methods.
+fc.report(
+    saved,
+    here / "reproduced.html",
+    confounder,
+{options}
+)
+'''
+
+
+def script(results: Results, saved_name: str) -> str:
+    """``saved_name`` leads from the script's folder to the saved analysis."""
+    effects, whole = results.effects, results.whole
+    asked: dict[str, Any] = {"population": results.population}
+    if isinstance(effects, Tilted):
+        confounder, shape = effects.selection, []
+    else:
+        confounder, shape = effects.confounder, [results.unit_shape]  # type: ignore[assignment]
+        asked["direction"] = effects.direction
+    goals = [{}] if results.threshold is None else [{}, {"threshold": results.threshold}]
+    lines = [f"print(fc.tipping_point({_on_fit(*shape, **results.scope, **g)}))" for g in goals]
+    if columns := results.benchmark_columns:
+        call = f"fc.benchmark(fit, {_code(columns)}, multiple, {_keywords(results.scope)})"
+        lines += [f"for multiple in {MULTIPLES}:", f"    print({call}.to_dict())"]
+    others = ("measure", "with_support", "shape", "threshold", "benchmark", "scenarios", "methods")
+    options = asked | {name: getattr(results, name) for name in (*others, "source", "fewest")}
+    options |= results.method_options
+    return _SCRIPT.format(
+        versions=", ".join(f"{name} {number}" for name, number in versions().items()),
+        name=_code(saved_name),
+        digest=_code(data_hash(whole.require_study())),
+        settings=asdict(whole.settings) if whole.settings else {},
+        rows="fc.with_support(saved)" if results.with_support else "saved",
+        confounder=_code(confounder),
+        solve=f"fit, confounder, {_keywords(asked)}",
+        measure=results.shown,
+        robustness="\n".join(lines),
+        options="\n".join(f"    {k}={_code(v)}," for k, v in options.items() if v is not None),
+    )
+
+
+def _on_fit(*arguments: Any, **options: Any) -> str:
+    return ", ".join(["fit", *map(_code, arguments), _keywords(options)])
+
+
+def _keywords(options: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={_code(value)}" for name, value in options.items())
+
+
+def _code(value: Any) -> str:
+    """A literal that gives the value back to the last digit."""
+    if is_dataclass(value) and not isinstance(value, type):
+        return f"fc.{type(value).__name__}({_keywords(asdict(value))})"
+    if value is None or isinstance(value, bool):
+        return repr(value)
+    if isinstance(value, str):
+        return repr(str(value))
+    if isinstance(value, Real):
+        return repr(int(value) if isinstance(value, Integral) else float(value))
+    return f"[{', '.join(map(_code, value))}]"
