@@ -34,9 +34,11 @@ def data() -> None:
         roles = (
             text.literal(role.column) for role in (current.study.treatment, current.study.outcome)
         )
-        with st.expander("Current analysis: the effect of {} on {}".format(*roles)):
+        whose = "Current analysis" if state.is_owner() else "Shared with you"
+        with st.expander("{}: the effect of {} on {}".format(whose, *roles)):
             st.page_link(shell.path("explore"), label="Explore it", icon=":material/tune:")
-            show_audit(current.study, key="current")
+            if state.shows_rows():
+                show_audit(current.study, key="current")
 
     st.subheader("Try an example", anchor=False)
     for column, (name, example) in zip(
@@ -47,6 +49,22 @@ def data() -> None:
             fit(example.study(), None, example)
 
     st.subheader("Use your own data", anchor=False)
+    own_data()
+    st.subheader("Open a saved analysis", anchor=False)
+    # Behind a switch, so that no one takes it for the place to put their data.
+    if st.toggle("I have a file from the Share page", key="has_saved"):
+        reopen()
+
+
+def reopen() -> None:
+    if file := st.file_uploader("Saved analysis. It opens as it was, with no refit."):
+        from forecause_core.runs import saved
+
+        state.reopen(saved.read(file))
+        st.switch_page(shell.path("explore"))
+
+
+def own_data() -> None:
     table = upload.choose_table()
     if table is None:
         return

@@ -48,7 +48,8 @@ def yes_no(chosen: controls.Chosen) -> None:
     scenarios.table(chosen.effects)
     st.subheader("E-values", anchor=False)
     text.say(sentences.evalue(fit, population))
-    live.chart(charts.row_evalues(chosen.effects), "evalues", "Each row's E-value")
+    if state.shows_rows():
+        live.chart(charts.row_evalues(chosen.effects), "evalues", "Each row's E-value")
     st.caption(
         "An E-value is the risk ratio that a confounder would need with both the treatment and the "
         "outcome to explain an estimate away, whatever its shape."

@@ -41,7 +41,7 @@ def who_is_affected() -> None:
         labels = {name: label.capitalize() for name, label in group_measures(effects).items()}
         measure = choices.pick("Compare rows by", "compare", labels)
         depth = int(choices.pick("Levels of the tree", "depth", ["1", "2", "3"], "2"))
-    found = subgroups(effects, measure, depth=depth)
+    found = subgroups(effects, measure, depth=depth, fewest=state.fewest_rows())
     leaves = found.leaves
     headline.show(sentences.headline(found), fit, "all")
     live.chart(charts.tree(found), "tree", "Subgroup tree")
@@ -55,17 +55,20 @@ def who_is_affected() -> None:
         if isinstance(effects, Effects):
             show_gaps(found, effects.confounder)
 
-    if columns := [*study.covariates, *(name for name in study.others if name != study.label)]:
+    others = [name for name in study.others if name != study.label and state.shows_rows()]
+    if columns := [*study.covariates, *others]:
         st.subheader("The effect by any column", anchor=False)
         column = choices.pick("Column", "by", columns, width=400)
-        show_groups(effect_by(effects, column, measure), measure, "effect_by_column")
+        groups = effect_by(effects, column, measure, fewest=state.fewest_rows())
+        show_groups(groups, measure, "effect_by_column")
         if column not in study.covariates:
             st.caption(
                 "The fit did not use this column: its groups differ only by their covariates."
             )
 
-    st.subheader("Row by row", anchor=False)
-    rows.show(effects, measure)
+    if state.shows_rows():
+        st.subheader("Row by row", anchor=False)
+        rows.show(effects, measure)
     headline.footer(fit)
 
 

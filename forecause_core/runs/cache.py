@@ -2,8 +2,10 @@
 
 import sqlite3
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
@@ -11,14 +13,10 @@ import diskcache
 import numpy as np
 
 from forecause_core.arrays import Floats
-from forecause_core.errors import ForecauseError
 from forecause_core.runs import home
 
 Arrays = dict[str, Floats]
-
-
-class StorageError(ForecauseError):
-    """The disk refused a read or a write."""
+_STRAY_SECONDS = 60
 
 
 class _BytesOnly(diskcache.Disk):
@@ -32,21 +30,17 @@ class _BytesOnly(diskcache.Disk):
 
 @contextmanager
 def _opened(shelf: str) -> Iterator[diskcache.Cache]:
-    try:
-        with diskcache.Cache(
+    with (
+        home.on_disk(),
+        diskcache.Cache(
             str(home.folder(shelf)),
             disk=_BytesOnly,
             size_limit=home.limit("FORECAUSE_CACHE_MB") * 2**20,
             eviction_policy="least-recently-used",
             cull_limit=0,
-        ) as cache:
-            yield cache
-    except (OSError, sqlite3.Error) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        raise StorageError(
-            f"The cache cannot be used ({cause}). Free some disk space, or set FORECAUSE_HOME to "
-            "another folder, and try again."
-        ) from error
+        ) as cache,
+    ):
+        yield cache
 
 
 def load(shelf: str, key: str) -> Arrays | None:
@@ -63,7 +57,7 @@ def load(shelf: str, key: str) -> Arrays | None:
             return None
 
 
-def store(shelf: str, key: str, arrays: Arrays, days: float | None = None) -> None:
+def store(shelf: str, key: str, arrays: Arrays) -> None:
     """Keep ``arrays`` whole or not at all.
 
     Room is made before the write, never after, so even an entry above the size limit can be read
@@ -73,9 +67,26 @@ def store(shelf: str, key: str, arrays: Arrays, days: float | None = None) -> No
         cache.cull()
         np.savez(file, allow_pickle=False, **arrays)
         file.seek(0)
-        cache.set(key, file, read=True, expire=days and days * 86_400)
+        cache.set(key, file, read=True)
 
 
 def delete(shelf: str, key: str) -> None:
     with _opened(shelf) as cache:
         cache.delete(key)
+
+
+def clear_strays(shelf: str) -> None:
+    """Remove the files that a killed writer or a full disk left, which diskcache never counts.
+
+    Its own ``check`` would also take a file that another process is writing at that moment.
+    """
+    with _opened(shelf) as cache:
+        folder = Path(cache.directory)
+        with closing(sqlite3.connect(folder / diskcache.core.DBNAME)) as database:
+            known = {
+                folder / str(name) for (name,) in database.execute("SELECT filename FROM Cache")
+            }
+        for path in set(folder.rglob("*.val")) - known:
+            with suppress(FileNotFoundError):
+                if path.stat().st_mtime < time.time() - _STRAY_SECONDS:
+                    path.unlink()

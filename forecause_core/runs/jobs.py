@@ -86,6 +86,16 @@ class Queue:
                 if job.process:
                     job.process.kill()
 
+    def abandon(self, watcher: str) -> None:
+        """Cancel all of one watcher's jobs, and wait until the stopped ones can write no more."""
+        with self._lock:
+            jobs = [job for job in self._jobs.values() if watcher in job.watchers]
+            for job in reversed(jobs):  # Waiting ones first, or each would start in its turn.
+                self.cancel(job, watcher)
+        for job in jobs:
+            if job.state == "cancelled" and job.process:
+                job.process.wait()
+
     def _in(self, state: str) -> list[Job]:
         return [job for job in self._jobs.values() if job.state == state]
 
@@ -112,6 +122,9 @@ class Queue:
             logging.exception("A worker could not be run")
         job.error = last.get("error", _STOPPED)
         self._finish(job, "done" if "done" in last else "failed")
+
+
+QUEUE = Queue()
 
 
 def _converse(job: Job) -> dict[str, str]:

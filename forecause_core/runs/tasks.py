@@ -33,7 +33,9 @@ class Task:
     @cached_property
     def key(self) -> str:
         recipe = [self.function, self.options, MODEL_VERSION, version("stochtree")]
-        text = json.dumps([*recipe, data_hash(self.study, self.columns)], sort_keys=True)
+        # Options can name a column, and the same values can be read as yes/no or as amounts.
+        roles = [list(map(str, self.study.covariates)), self.columns, self.study.continuous]
+        text = json.dumps([*recipe, roles, data_hash(self.study, self.columns)], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()
 
     def cached(self) -> cache.Arrays | None:

@@ -50,11 +50,14 @@ def group(effects: Effects | Tilted, name: str, rows: Indices, measure: str) -> 
     return Group(name, rows, Estimate.from_draws(group_draws(effects, rows, measure)))
 
 
-def effect_by(effects: Effects | Tilted, column: str, measure: str | None = None) -> list[Group]:
+def effect_by(
+    effects: Effects | Tilted, column: str, measure: str | None = None, *, fewest: int = 1
+) -> list[Group]:
     """The effect for each level of a column, or for each fifth of a number with many values.
 
     The model sees a row only through its covariates, so for any other column this shows how those
-    rows' covariates differ, not an effect of the column itself.
+    rows' covariates differ, not an effect of the column itself. Groups of under ``fewest`` rows
+    are pooled, and cuts are rounded as ``blurred_cut`` says.
     """
     study, measure = effects.fit.require_study(), measure or effects.measures[0]
     frame = study.covariates if column in study.covariates else study.others
@@ -62,9 +65,9 @@ def effect_by(effects: Effects | Tilted, column: str, measure: str | None = None
         known = ", ".join([*study.covariates, *study.others])
         raise ForecauseError(f'There is no column "{column}" to group by. Choose from: {known}.')
     values = frame[column].reset_index(drop=True)
-    groups = _ranges(values) if is_quantity(values) else _levels(values)
+    groups = _ranges(values, fewest) if is_quantity(values) else _levels(values)
     groups.append(("missing", np.flatnonzero(values.isna())))
-    return [group(effects, name, rows, measure) for name, rows in groups if len(rows)]
+    return [group(effects, name, rows, measure) for name, rows in _pooled(groups, fewest)]
 
 
 def is_quantity(column: pd.Series) -> bool:
@@ -88,7 +91,26 @@ def round_cut(low: float, high: float) -> float:
     return low
 
 
-def _ranges(column: pd.Series) -> list[tuple[str, Indices]]:
+def blurred_cut(values: Floats, low: float, high: float, fewest: int) -> float:
+    """The roundest cut among the ``fewest`` or so rows nearest, so that it quotes none of them."""
+    below, above = np.sort(values[values <= low]), np.sort(values[values >= high])
+    spare = fewest // 2
+    if spare and len(below) and len(above):
+        low, high = below[-spare - 1 :][0], above[: spare + 1][-1]
+    return round_cut(low, high)
+
+
+def _pooled(groups: list[tuple[str, Indices]], fewest: int) -> list[tuple[str, Indices]]:
+    """A pool that is still small takes in the next group, or subtraction would reveal it."""
+    kept = sorted((group for group in groups if len(group[1])), key=lambda group: -len(group[1]))
+    pool = np.arange(0)
+    while kept and (len(kept[-1][1]) < fewest or 0 < len(pool) < fewest):
+        pool = np.union1d(pool, kept.pop()[1])
+    named = [group for group in groups if any(group is other for other in kept)]
+    return named + [("smaller groups together", pool)] * bool(len(pool))
+
+
+def _ranges(column: pd.Series, fewest: int) -> list[tuple[str, Indices]]:
     values = as_numbers(column)
     present = values[~np.isnan(values)]
     distinct = np.unique(present)
@@ -96,7 +118,7 @@ def _ranges(column: pd.Series) -> list[tuple[str, Indices]]:
         return [(shown(value, column), np.flatnonzero(values == value)) for value in distinct]
     inner = np.quantile(present, np.arange(1, _BINS) / _BINS, method="lower")
     places = np.unique(np.searchsorted(distinct, inner).clip(max=len(distinct) - 2))
-    cuts = [round_cut(distinct[i], distinct[i + 1]) for i in places]
+    cuts = sorted({blurred_cut(present, distinct[i], distinct[i + 1], fewest) for i in places})
     words = [shown(cut, column) for cut in cuts]
     between = [f"over {a}, up to {b}" for a, b in zip(words, words[1:], strict=False)]
     names = [f"up to {words[0]}", *between, f"over {words[-1]}"]

@@ -1,5 +1,6 @@
 """A small tree that sums up which rows carry the effect. Its subgroups are exploratory."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -80,10 +81,12 @@ def subgroups(
     *,
     depth: int = 2,
     min_share: float = 0.05,
+    fewest: int = 1,
 ) -> Subgroups:
     """Fit a regression tree to the rows' posterior means, and give each node's posterior.
 
     The same data choose the splits and measure them, so confirm any subgroup on other data.
+    No subgroup has under ``fewest`` rows, and cuts are rounded as ``groups.blurred_cut`` says.
     """
     from sklearn.tree import DecisionTreeRegressor
 
@@ -101,7 +104,7 @@ def subgroups(
     # A split must account for 1% of the variance, and for more than rounding does.
     tree = DecisionTreeRegressor(
         max_depth=depth,
-        min_samples_leaf=min_share,
+        min_samples_leaf=max(math.ceil(min_share * len(sample)), fewest),
         min_impurity_decrease=max(0.01 * target.var(), 1e-12),
         random_state=0,
     )
@@ -112,14 +115,15 @@ def subgroups(
         if nodes.feature[node] >= 0:
             name, level, distinct = splitters[nodes.feature[node]]
             column = covariates[name].iloc[rows]
+            split = nodes.threshold[node], nodes.missing_go_to_left[node]
             left, words = (
                 _by_level(column, level)
                 if distinct is None
-                else _by_size(
-                    column, distinct, nodes.threshold[node], nodes.missing_go_to_left[node]
-                )
+                else _by_size(column, distinct, *split, fewest)
             )
             sides = [(nodes.children_left[node], left), (nodes.children_right[node], ~left)]
+            if min(left.sum(), (~left).sum()) < fewest:
+                sides = []
             # A later rule on the same side of the same column makes the earlier one redundant.
             children = tuple(
                 grow(child, rules | {(nodes.feature[node], i): words[i]}, words[i], rows[side])
@@ -159,16 +163,17 @@ def _by_level(column: pd.Series, level: Any) -> tuple[Flags, list[str]]:
 
 
 def _by_size(
-    column: pd.Series, distinct: Floats, threshold: float, missing_left: bool
+    column: pd.Series, distinct: Floats, threshold: float, missing_left: bool, fewest: int
 ) -> tuple[Flags, list[str]]:
     values, name = as_numbers(column), column.name
     missing = np.isnan(values)
     if threshold >= len(distinct) - 1:
         return ~missing, [f"{name} is known", f"{name} is missing"]
     low, high = distinct[int(threshold)], distinct[int(threshold) + 1]
-    cut = groups.round_cut(low, high)
+    cut = groups.blurred_cut(values, low, high, fewest)
     words = [f"{name} {sign} {groups.shown(cut, column)}" for sign in "≤>"]
-    if np.isin(values[~missing], (low, high)).all():
+    counts = [(values == value).sum() for value in (low, high)]
+    if sum(counts) == (~missing).sum() and min(counts) >= fewest:
         words = [f"{name} is {groups.shown(value, column)}" for value in (low, high)]
     if missing.any():
         words[0 if missing_left else 1] += " (or missing)"

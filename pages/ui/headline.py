@@ -43,7 +43,7 @@ def figures(fit: Fit, measure: str, start: Estimate, now: Estimate, title: str) 
 def sample_more(fit: Fit, key: str) -> None:
     """One click for a run at least twice as long as this one turned out to be."""
     settings = fit.settings
-    if settings is None:
+    if settings is None or not state.is_owner():
         return
     effort = settings.longer_effort(fit.sweeps)
     hint = "Fits again with chains twice as long. Your choices are kept."
@@ -61,3 +61,5 @@ def footer(fit: Fit) -> None:
         left_out.append(f"{audit.rows_used - fit.rows:,} left out for lack of support")
     rows = f"{fit.rows:,} rows used" + (f" ({'; '.join(left_out)})." if left_out else ".")
     text.say(f"{words.levels(analysis.study)} {rows} {analysis.source}", "note")
+    if state.require_access().from_file:
+        text.say("This fit came from a saved file. This server did not run or check it.", "note")

@@ -28,7 +28,7 @@ def fitted(trial: Trial, monotone: str | None) -> Fit | None:
     """None while the fit is still running."""
     if monotone not in trial.fits:
         settings = Settings(monotone)
-        arrays = progress.result(fit_task(trial.study, settings), "fit")
+        arrays = progress.result(fit_task(trial.study, settings), "fit", simulated=True)
         if arrays is None:
             return None
         fit = assemble(trial.study, settings, arrays)

@@ -10,6 +10,7 @@ from forecause_core import confounders
 from forecause_core.data.study import Study
 from forecause_core.fitting.draws import Fit
 from forecause_core.reporting.spreadsheets import to_csv
+from forecause_core.runs import home
 from forecause_core.simulation.designs import EFFECTS, Simulation, simulate
 from forecause_core.simulation.planting import simulate_like
 from pages.ui import choices, state
@@ -36,7 +37,7 @@ class Trial:
 def choose() -> Trial | None:
     """The dataset that the controls describe, once the user has asked for it to be fitted."""
     own = state.analysis()
-    mine = own is not None and not own.study.continuous
+    mine = own is not None and state.is_owner() and not own.study.continuous
     designs = _DESIGNS | ({"own": "On my covariates"} if mine else {})
     with st.expander("What to simulate", expanded=choices.get("fitted") is None):
         first, second = st.columns(3), st.columns(3)
@@ -45,10 +46,11 @@ def choose() -> Trial | None:
         if design == "own":
             with first[1]:
                 size: Any = choices.typed_number("True effect (points)", "points", -50.0, 50.0, 5.0)
-            effect = choices.stored()["analysis"]
+            effect = state.require_access().entry.folder.name[:16]
         else:
             with first[1]:
-                size = choices.typed_number("Rows", "rows", 200.0, 50_000.0, 1600.0, step=200.0)
+                most = float(max(home.limit("FORECAUSE_LAB_ROWS"), 1600))
+                size = choices.typed_number("Rows", "rows", 200.0, most, 1600.0, step=200.0)
             with first[2]:
                 effect = choices.pick("Effect", "effect", {e: e.capitalize() for e in EFFECTS})
         with second[0]:
@@ -70,6 +72,11 @@ def download(data: Simulation) -> None:
 
     label = "Download the data, with the truth"
     st.download_button(label, table, "simulated.csv", "text/csv", on_click="ignore")
+
+
+def forget() -> None:
+    """Let go of every trial, since some hold a user's covariates."""
+    _trial.clear()
 
 
 def _start(recipe: list[Any]) -> None:

@@ -22,7 +22,7 @@ from forecause_core.methods.robustness_value import Robustness
 from forecause_core.reporting import method_details as words
 from forecause_core.sensitivity import tilting
 from forecause_core.sensitivity.effects import adjusted, solve
-from pages.ui import choices, live, shell, text
+from pages.ui import choices, live, shell, state, text
 
 
 def show(found: dict[str, Finding], study: Study, fit: Fit | None) -> None:
@@ -65,7 +65,7 @@ def _biprobit(reported: Reported, study: Study, fit: Fit | None) -> None:
         "Do the data favour one rho?": biprobit.profile_likelihood(profile, fitted),
         "Latent scores of a typical row": biprobit.latent_scores(fitted, study),
     }
-    if fit:
+    if fit and state.shows_rows():
         ours = solve(fit, Normal(sd_from_rho(rho)), "same" if rho >= 0 else "opposite")
         against = comparison.rows_against_ours(fitted.row_effects, ours, "Bivariate probit")
         figures["Each row, against forecause at the same rho"] = against
@@ -121,6 +121,8 @@ def _double_lasso(result: DoubleSelection, study: Study, fit: Fit | None) -> Non
 
 def _forest(effects: ForestEffects, study: Study, fit: Fit | None) -> None:
     text.say(words.forest_sentence(effects, study))
+    if not state.shows_rows():
+        return
     figures = {"Each row's effect": comparison.ranked_rows(effects, study)}
     if fit:
         ours = tilting.solve(fit) if study.continuous else adjusted(fit)

@@ -82,14 +82,15 @@ def run(
     ready = {OURS.key: fit is not None, bcf.METHOD.key: forest is not None}
     keys = [*QUICK, *filter(ready.get, ready)]
     found, start = [], time.monotonic()
-    for finding in findings(
-        study, options, lambda: cast(Fit, fit), lambda _: cast(bcf.ForestEffects, forest), keys
-    ):
-        found.append(finding)
-        if time.monotonic() - start > _NOTICEABLE_SECONDS:
-            with arriving.container():
-                st.progress(len(found) / len(keys), f"{len(found)} of {len(keys)} methods done")
-                text.table(words.effects_table(found, study), worded=True)
-                text.table(words.thresholds_table(found), worded=True)
+    with progress.TURN:
+        for finding in findings(
+            study, options, lambda: cast(Fit, fit), lambda _: cast(bcf.ForestEffects, forest), keys
+        ):
+            found.append(finding)
+            if time.monotonic() - start > _NOTICEABLE_SECONDS:
+                with arriving.container():
+                    st.progress(len(found) / len(keys), f"{len(found)} of {len(keys)} methods done")
+                    text.table(words.effects_table(found, study), worded=True)
+                    text.table(words.thresholds_table(found), worded=True)
     arriving.empty()
     return found

@@ -1,35 +1,56 @@
 """Wait for a task that runs in a worker: progress, time left, cancel."""
 
 import math
+import secrets
+import threading
 
 import streamlit as st
 
 from forecause_core.reporting import words
+from forecause_core.runs.analyses import claim
 from forecause_core.runs.cache import Arrays
-from forecause_core.runs.jobs import Job, Queue
+from forecause_core.runs.jobs import QUEUE, Job
 from forecause_core.runs.tasks import Task
-from pages.ui import choices, text
+from pages.ui import state, text
 
-QUEUE = Queue()
+# Held for work that takes much memory in the web process, so that many tabs cannot multiply it.
+TURN = threading.BoundedSemaphore(2)
+_DROPPED = (
+    "The {} finished, but left the server's cache before it could be shown. Start it again, and if "
+    "this recurs, keep fewer draws or ask for FORECAUSE_CACHE_MB to be raised."
+)
 
 
-def result(task: Task, noun: str) -> Arrays | None:
-    """The task's arrays if they are ready. If not, start it, show how it is going and give None."""
+def result(task: Task, noun: str, simulated: bool = False) -> Arrays | None:
+    """The task's arrays if they are ready. If not, start it, show how it is going and give None.
+
+    A task that ends without a result starts again only on request, so that no fault can loop.
+    ``simulated`` says that its study is not the analysis's own, so that a recipient may start it.
+    """
+    access = state.access()
+    if access and access.owner:
+        claim(access.entry, task)
     jobs: dict[str, Job | None] = st.session_state.setdefault("jobs", {})
     job = jobs.get(task.key)
-    if job is None or job.state == "done":
+    status = job.state if job else "cancelled"
+    if job is None or status == "done":
         if (arrays := task.cached()) is not None:
             jobs.pop(task.key, None)
             return arrays
-        if job is not None or task.key not in jobs:
+        if not (simulated or state.is_owner()):
+            text.say(f"Only this analysis's owner can run the {noun}.", "info")
+            return None
+        if task.key not in jobs:
             job = jobs[task.key] = QUEUE.submit(task, _watcher())
-    if job is None or job.state in ("failed", "cancelled"):
-        failed = job is not None and job.state == "failed"
-        message = job.error if job and failed else f"The {noun} was cancelled."
-        text.say(message, "error" if failed else "info")
-        st.button("Start again", key=f"again:{task.key}", on_click=_forget, args=[task.key])
-    else:
+            status = "waiting"
+    if job and status in ("waiting", "running"):
         _follow(job, noun)
+        return None
+    if job and status != "cancelled":
+        text.say(_DROPPED.format(noun) if status == "done" else job.error, "error")
+    else:
+        text.say(f"The {noun} was cancelled.", "info")
+    st.button("Start again", key=f"again:{task.key}", on_click=_forget, args=[task.key])
     return None
 
 
@@ -39,7 +60,10 @@ def _forget(key: str) -> None:
 
 def _watcher() -> str:
     """The analysis stands for its visitor, since a reload keeps it and loses the session."""
-    return choices.stored().get("analysis", "")
+    access = state.access()
+    if access and access.owner:
+        return access.entry.owner
+    return st.session_state.setdefault("watcher", secrets.token_hex())
 
 
 @st.fragment(run_every=0.3)

@@ -19,6 +19,7 @@ from forecause_core.sensitivity.shapes import Shapes, no_assumption_bounds, sear
 from forecause_core.sensitivity.tipping import TippingPoint, tipping_point
 from pages.ui import choices, live, text
 from pages.ui.controls import Chosen
+from pages.ui.progress import TURN
 
 _SHAPES = (Normal(1.0), Laplace(1.0), Sharkfin(1.0, 0.25), Sharkfin(1.0, 0.75))
 
@@ -151,17 +152,14 @@ def shapes(chosen: Chosen, tipping: TippingPoint) -> Shapes | None:
         def report(progress: Progress) -> None:
             bar.progress(progress.fraction, progress.stage)
 
+        def search() -> Shapes:
+            with TURN:
+                return search_shapes(
+                    fit, sd, effects.direction, population=effects.population, progress=report
+                )
+
         if sd:
-            found = fit.derived(
-                ("shapes", sd, effects.direction, effects.population),
-                lambda: search_shapes(
-                    fit,
-                    sd,
-                    effects.direction,
-                    population=effects.population,
-                    progress=report,
-                ),
-            )
+            found = fit.derived(("shapes", sd, effects.direction, effects.population), search)
             bar.empty()
         opening = "Two confounders with the same SD can do very different damage."
         text.say(

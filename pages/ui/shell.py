@@ -8,7 +8,7 @@ from pathlib import Path
 import streamlit as st
 
 from forecause_core.errors import ForecauseError
-from pages.ui import choices, text
+from pages.ui import choices, sign_in, text
 
 HERE = Path(__file__).parent
 PAGES = {
@@ -18,6 +18,7 @@ PAGES = {
     "who_is_affected": "Who is affected",
     "other_methods": "Other methods",
     "diagnostics": "Diagnostics",
+    "share": "Share",
     "simulation_lab": "Simulation lab",
 }
 _STYLE = f"<style>{(HERE / 'style.css').read_text(encoding='utf-8')}</style>"
@@ -25,12 +26,19 @@ _running = threading.local()
 
 
 def run() -> None:
+    from pages.ui import state
+
+    # Community Cloud overrides config.toml's setting with one that shows tracebacks.
+    st.set_option("client.showErrorDetails", "none")
     current = _navigation()
     st.set_page_config(f"{current.title} · forecause", "📉", layout="wide")
     st.html(_STYLE)
     _running.shell = True
     try:
-        current.run()
+        if sign_in.admit():
+            current.run()
+            state.watch()
+            sign_in.footer()
     finally:
         _running.shell = False
     _warm_up()
@@ -63,13 +71,19 @@ def part(body: Callable[[], None]) -> Callable[[], None]:
     """Make ``body`` show errors as messages, and keep the URL in step with its controls.
 
     It runs as a fragment: its controls rerun it alone, and moves of a slider queue up instead of
-    interrupting one another, so each one is drawn.
+    interrupting one another, so each one is drawn. Such a rerun skips ``run`` and reuses the fit
+    that ``body`` closed over, so the visitor's right to it is checked again here.
     """
 
     @st.fragment
     @functools.wraps(body)
     def guarded() -> None:
+        from pages.ui import state
+
+        if not sign_in.allowed():
+            st.rerun()
         try:
+            state.leave_if_withdrawn()
             body()
         except ForecauseError as error:
             text.say(str(error), "error")
@@ -99,11 +113,13 @@ def _navigation() -> st.Page:
 
 @functools.cache
 def _warm_up() -> None:
-    """Once the first screen is out, import and compile what the first result will need."""
+    """Once the first screen is out, prepare for the first result, then remove what expires."""
 
     def work() -> None:
+        from forecause_core.runs.retention import keep_sweeping
         from forecause_core.sensitivity.exploring import warm_up
 
         warm_up()
+        keep_sweeping()
 
     threading.Thread(target=work, daemon=True).start()

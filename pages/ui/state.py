@@ -1,76 +1,207 @@
-"""The visitor's analysis and its fit, found again from the URL after a reload."""
+"""The visitor's analysis and its fit, found again from the URL, and what they may do with it.
 
-from dataclasses import replace
+`analysis=` in the URL makes the visitor its owner, and `share=` a recipient. The disk is asked each
+time, before any copy in memory is used, so that revoking and deleting take effect at once.
+"""
+
+import json
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 
+from forecause_core.errors import ForecauseError
+from forecause_core.runs.store import SHARES, UPLOADS, Entry
 from pages.ui import choices, shell, text
 
 if TYPE_CHECKING:
     from forecause_core.fitting.draws import Fit
     from forecause_core.runs.analyses import Analysis
+    from forecause_core.runs.saved import Saved
+
+
+@dataclass(frozen=True)
+class Access:
+    entry: Entry
+    owner: bool
+
+    @property
+    def rows(self) -> bool:
+        return self.owner or self.entry.details["rows"] is True
+
+    @property
+    def from_file(self) -> bool:
+        details = self.entry.details
+        return "settings" not in details if self.owner else details["from_file"]
+
+    @property
+    def identity(self) -> str:
+        """Equal for equal content, so that ten visitors to one example share one fit in memory."""
+        return json.dumps([self.entry.digest, self.owner and self.entry.details])
+
+
+def owner_token() -> str | None:
+    """A link's token outranks an owner's beside it, so that a URL never mixes two analyses."""
+    stored = choices.stored()
+    return None if "share" in stored else stored.get("analysis")
+
+
+def access() -> Access | None:
+    """The one place that decides what a visitor may see and do."""
+    token, link = owner_token(), choices.stored().get("share")
+    entry = UPLOADS.find(token) if token else SHARES.find(link) if link else None
+    return entry and Access(entry, owner=bool(token))
+
+
+def is_owner() -> bool:
+    """Whether the visitor may refit, share and delete."""
+    return bool((found := access()) and found.owner)
+
+
+def shows_rows() -> bool:
+    """Whether anything about a single row may be sent to this browser."""
+    return bool((found := access()) and found.rows)
+
+
+def fewest_rows() -> int:
+    """The smallest group whose effect may be sent to this browser."""
+    from forecause_core.runs.links import FEWEST_ROWS
+
+    return 1 if shows_rows() else FEWEST_ROWS
+
+
+def leave_if_withdrawn() -> None:
+    """Run the whole page again if the analysis that it drew has since gone."""
+    if st.session_state.get("drawn") and access() is None:
+        st.session_state.drawn = False
+        st.rerun()
+
+
+def watch() -> None:
+    """Clear a recipient's page soon after the link is revoked, even if they touch nothing."""
+    if "share" in choices.stored():
+        st.fragment(leave_if_withdrawn, run_every=5)()
+
+
+def while_open(make: Callable[[], bytes]) -> Callable[[], bytes]:
+    """For a download, which is made outside any rerun and so would escape the check above."""
+    entry = require_access().entry
+
+    def checked() -> bytes:
+        if entry.expired or not entry.folder.exists():
+            raise ForecauseError("This analysis is no longer open to you. Reload the page.")
+        return make()
+
+    return checked
 
 
 def analysis() -> "Analysis | None":
-    token = choices.stored().get("analysis")
-    return _recall(token) if token else None
+    found = access()
+    return found and _open(found).analysis
 
 
-def begin(new: "Analysis", keep_choices: bool = False) -> None:
+def begin(new: "Analysis", after: str | None = None) -> None:
     """Make this the visitor's analysis. The next page that needs its fit starts it."""
     from forecause_core.fitting.sampling import check_fittable
     from forecause_core.runs.analyses import remember
 
-    check_fittable(new.study, new.settings)
-    token = remember(new)
-    if not keep_choices:
+    if new.fit is None:
+        check_fittable(new.study, new.settings)
+    token = remember(new, after)
+    if after is None:
         choices.stored().clear()
-    choices.put("analysis", token)
+    choices.stored()["analysis"] = token
     st.session_state.pop("jobs", None)
+
+
+def reopen(kept: "Saved") -> None:
+    from forecause_core.runs import links
+    from forecause_core.runs.analyses import Analysis
+
+    begin(Analysis.of(kept))
+    choices.stored().update(links.view(kept.choices))
 
 
 def refit(**settings: Any) -> None:
     current = require_analysis()
-    begin(replace(current, settings=replace(current.settings, **settings)), keep_choices=True)
+    longer = replace(current, settings=replace(current.settings, **settings), fit=None)
+    begin(longer, after=require_owner())
+
+
+def delete() -> None:
+    """Remove the owner's data from the disk, from the server's memory and from this session."""
+    from forecause_core.runs import retention
+    from pages.ui import lab_data, upload
+
+    retention.delete(require_owner())
+    # Others' analyses go from memory too, and come back from the disk when next asked for.
+    _held.clear()
+    lab_data.forget()
+    upload.forget_table()
+    choices.stored().clear()
+    st.session_state.pop("jobs", None)
+
+
+def require_owner() -> str:
+    if not (token := owner_token()):
+        raise ForecauseError("Only an analysis's owner can do that. Ask them to.")
+    return token
+
+
+def require_access() -> Access:
+    if found := access():
+        return found
+    if "share" in choices.stored():
+        gone = "This link was revoked, has expired or is mistyped. Ask its owner for a new one."
+        text.say(gone, "warning")
+    elif "analysis" in choices.stored():
+        text.say("This analysis is no longer stored here. Upload its data again.", "warning")
+    else:
+        text.say("This page needs a fitted study. Upload data, or try an example.", "info")
+    st.page_link(shell.path("data"), label="Go to Data", icon=":material/arrow_forward:")
+    raise shell.Unavailable
 
 
 def require_analysis() -> "Analysis":
-    current = analysis()
-    if current is None:
-        if "analysis" in choices.stored():
-            text.say("This analysis is no longer stored here. Upload its data again.", "warning")
-        else:
-            text.say("This page needs a fitted study. Upload data, or try an example.", "info")
-        st.page_link(shell.path("data"), label="Go to Data", icon=":material/arrow_forward:")
-        raise shell.Unavailable
-    return current
+    return _open(require_access()).analysis
 
 
 def require_fit() -> "Fit":
     """The fit. Until it is ready, the page shows its progress and goes no further."""
-    current = require_analysis()
+    held = _open(require_access())
+    from forecause_core.runs.fits import assemble, fit_task
     from pages.ui import progress
 
-    slot = _fits(choices.stored()["analysis"])
-    if "fit" not in slot:
-        from forecause_core.runs.fits import assemble, fit_task
-
-        arrays = progress.result(fit_task(current.study, current.settings), "fit")
-        if arrays is None:
-            raise shell.Unavailable
-        slot["fit"] = assemble(current.study, current.settings, arrays)
-    return slot["fit"]
-
-
-# Everyone who opens an analysis shares one copy of it and of its fit.
-@st.cache_resource(max_entries=8, ttl=3600, show_spinner=False, validate=bool)
-def _recall(token: str) -> "Analysis | None":
-    from forecause_core.runs.analyses import recall
-
-    return recall(token)
+    with held.loading:
+        if held.fit is None:
+            study, settings = held.analysis.study, held.analysis.settings
+            arrays = progress.result(fit_task(study, settings), "fit")
+            if arrays is None:
+                raise shell.Unavailable
+            held.fit = assemble(study, settings, arrays)
+        return held.fit
 
 
-@st.cache_resource(max_entries=4, ttl=3600, show_spinner=False)
-def _fits(token: str) -> dict[str, "Fit"]:
-    return {}
+@dataclass
+class _Held:
+    analysis: "Analysis"
+    fit: "Fit | None"
+    loading: threading.Lock = field(default_factory=threading.Lock)
+
+
+def _open(found: Access) -> _Held:
+    if not found.owner:  # The owner's view, wherever the URL does not say otherwise.
+        for name, value in found.entry.details["choices"].items():
+            choices.stored().setdefault(name, value)
+    st.session_state.drawn = True
+    return _held(found.identity, found.entry)
+
+
+@st.cache_resource(max_entries=6, ttl=3600, show_spinner=False)
+def _held(identity: str, _entry: Entry) -> _Held:
+    from forecause_core.runs.analyses import load
+
+    loaded = load(_entry)
+    return _Held(loaded, loaded.fit)

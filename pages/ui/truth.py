@@ -9,6 +9,8 @@ from pages.ui import choices, state
 
 def column(fit: Fit) -> pd.Series | None:
     """Offer the columns that could hold a risk difference, and return the chosen one's values."""
+    if not state.shows_rows():
+        return None
     study = fit.require_study()
 
     def candidates() -> dict[str, pd.Series]:

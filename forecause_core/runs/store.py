@@ -1,0 +1,159 @@
+"""Files kept under secret tokens for a stated time, and never dropped to make room.
+
+An entry is a folder, named by its token's SHA-256, that holds ``about.json`` and ``content``. It
+arrives and leaves by a rename, so a reader finds all of it or none. Every later release must read
+version 1, which docs/sharing.md describes.
+"""
+
+import hashlib
+import json
+import os
+import secrets
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from forecause_core.errors import ForecauseError
+from forecause_core.runs import home
+
+VERSION = 1
+_PARTIAL, _ABANDONED_SECONDS = "partial-", 600
+
+
+def fingerprint(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def owner_of(token: str) -> str:
+    """Who holds an analysis's token. Longer runs of one upload differ only after the dot."""
+    return fingerprint(token.partition(".")[0])
+
+
+@dataclass(frozen=True)
+class Entry:
+    """``digest`` is the content's SHA-256, and ``expires`` is in seconds since 1970."""
+
+    folder: Path
+    owner: str
+    expires: float
+    digest: str
+    details: dict[str, Any]
+
+    @property
+    def expired(self) -> bool:
+        return self.expires <= time.time()
+
+    @contextmanager
+    def opened(self) -> Iterator[BinaryIO]:
+        with home.on_disk(), (self.folder / "content").open("rb") as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() != self.digest:
+                raise ForecauseError(
+                    "The stored copy of this analysis is damaged. Its owner must upload it again."
+                )
+            file.seek(0)
+            yield file
+
+    def remove(self) -> None:
+        with home.on_disk(), suppress(FileNotFoundError):
+            shutil.rmtree(self.folder.rename(_partial(self.folder.parent, self.owner)))
+
+
+@dataclass(frozen=True)
+class Store:
+    """``days`` and ``megabytes`` name the settings that limit it."""
+
+    name: str
+    days: str
+    megabytes: str
+
+    def add(
+        self, token: str, owner: str, details: dict[str, Any], write: Callable[[BinaryIO], object]
+    ) -> Entry:
+        root = home.folder(self.name)
+        draft = _partial(root, owner)
+        try:
+            with home.on_disk():
+                self._require_room(root)
+                draft.mkdir(mode=0o700)
+                with _durable(draft / "content") as file:
+                    write(file)
+                    file.seek(0)
+                    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+                expires = time.time() + 86_400 * home.limit(self.days)
+                about = {"owner": owner, "expires": expires, "digest": digest, "details": details}
+                with _durable(draft / "about.json") as file:
+                    file.write(json.dumps({"version": VERSION, **about}).encode())
+                self._require_room(root)
+                return Entry(
+                    draft.rename(root / fingerprint(token)), owner, expires, digest, details
+                )
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+    def find(self, token: str) -> Entry | None:
+        """None once the entry is removed or has expired. Cheap enough to ask on every move."""
+        entry = _read(home.root() / self.name / fingerprint(token))
+        return None if entry is None or entry.expired else entry
+
+    def entries(self) -> list[Entry]:
+        """Expired ones too, but none that this release cannot read: those are left alone."""
+        found = []
+        for folder in home.folder(self.name).glob("?" * 64):
+            with suppress(ForecauseError):
+                found.append(_read(folder))
+        return sorted(filter(None, found), key=lambda entry: entry.expires)
+
+    def clear_drafts(self, owner: str | None = None) -> None:
+        """Remove what a killed process left half done: all of one owner's, or whatever is old."""
+        for draft in home.folder(self.name).glob(f"{_PARTIAL}{owner or ''}*"):
+            with suppress(FileNotFoundError):
+                if owner or draft.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                    shutil.rmtree(draft)
+
+    def _require_room(self, root: Path) -> None:
+        used = 0
+        for folder in root.iterdir():
+            with suppress(FileNotFoundError, NotADirectoryError):
+                used += (folder / "content").stat().st_size
+        if used > home.limit(self.megabytes) * 2**20:
+            raise ForecauseError(
+                f"This server's store of {self.name} has no room for this one. Delete an analysis "
+                f"or revoke a link that you no longer need, or ask for {self.megabytes} to be "
+                "raised."
+            )
+
+
+UPLOADS = Store("uploads", "FORECAUSE_UPLOAD_DAYS", "FORECAUSE_UPLOAD_MB")
+SHARES = Store("shares", "FORECAUSE_SHARE_DAYS", "FORECAUSE_SHARE_MB")
+
+
+def _partial(root: Path, owner: str) -> Path:
+    return root / f"{_PARTIAL}{owner}-{secrets.token_hex(8)}"
+
+
+@contextmanager
+def _durable(path: Path) -> Iterator[BinaryIO]:
+    with path.open("x+b") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _read(folder: Path) -> Entry | None:
+    with home.on_disk():
+        try:
+            about = json.loads((folder / "about.json").read_bytes())
+            if about["version"] == VERSION:
+                fields = (about[name] for name in ("owner", "expires", "digest", "details"))
+                return Entry(folder, *fields)
+        except FileNotFoundError:
+            return None
+        except (ValueError, KeyError, TypeError) as error:
+            raise ForecauseError(
+                "The record of this analysis is damaged. Its owner must upload it again."
+            ) from error
+    raise ForecauseError("A newer forecause stored this analysis. Ask for this one to be upgraded.")
