@@ -62,12 +62,12 @@ def _yes_no(results: Results, effects: Effects) -> dict[str, Charts]:
         return robustness.strength_contour(surface, results.benchmarks)
 
     finding: Charts = {
-        "The average effect": lambda: explore.posterior(results.view),
+        "The average effect": lambda: _freed(explore.posterior(results.view), "x"),
         "How the effect varies over rows": lambda: explore.row_effects(results.view),
     }
     if effects.confounder.sd:
-        finding["The confounder assumed"] = partial(
-            explore.density, {"Confounder": effects.confounder}
+        finding["The confounder assumed"] = lambda: _freed(
+            explore.density({"Confounder": effects.confounder}), "y"
         )
     return {
         "finding": finding,
@@ -98,10 +98,14 @@ def _continuous(results: Results, effects: Tilted) -> dict[str, Charts]:
 
     return {
         "finding": {
-            "The average effect": partial(tilting.posterior, effects),
-            "The effect at each percentile": partial(tilting.quantile_effects, effects),
-            "The outcome if untreated": partial(tilting.distributions, effects, "control"),
-            "The outcome if treated": partial(tilting.distributions, effects, "treated"),
+            "The average effect": lambda: _freed(tilting.posterior(effects), "x"),
+            "The effect at each percentile": lambda: _freed(tilting.quantile_effects(effects), "y"),
+            "The outcome if untreated": lambda: _freed(
+                tilting.distributions(effects, "control"), "y"
+            ),
+            "The outcome if treated": lambda: _freed(
+                tilting.distributions(effects, "treated"), "y"
+            ),
         },
         "curve": {"The effect against the selection": along},
         "contour": {"Effect by two strengths": across},
@@ -110,6 +114,12 @@ def _continuous(results: Results, effects: Tilted) -> dict[str, Charts]:
             "The outcome's shape among the controls": partial(shape, "control"),
         },
     }
+
+
+def _freed(figure: Figure, along: str) -> Figure:
+    """The app holds an axis still while a slider moves. A still picture is better filled."""
+    axis = {name: own for name, own in figure["layout"][f"{along}axis"].items() if name != "range"}
+    return figure | {"layout": figure["layout"] | {f"{along}axis": axis}}
 
 
 def _calibration(results: Results) -> Charts:

@@ -1,17 +1,17 @@
 """The summary as LaTeX tables that need no package. Users' text is set as text."""
 
+import re
 import unicodedata
 
+from forecause_core.reporting import comparison, robustness
 from forecause_core.reporting import result_tables as tables
-from forecause_core.reporting import robustness
 from forecause_core.reporting.results import Results
 
 _ESCAPES = str.maketrans(
     {
         **{mark: f"\\{mark}" for mark in "#$%&_{}"},
-        # Braces stop ligatures, and stop a row's first character being read as an option of \\.
+        # Braces stop a row's first character being read as an option of \\.
         **{mark: f"{{{mark}}}" for mark in "[]*"},
-        **{mark: f"{mark}{{}}" for mark in "-'"},
         "\\": r"\textbackslash{}",
         "^": r"\textasciicircum{}",
         "~": r"\textasciitilde{}",
@@ -30,8 +30,13 @@ _ESCAPES = str.maketrans(
 
 
 def escape(text: object) -> str:
+    """The empty braces keep pairs such as -- from being set as one character."""
+    return re.sub(r"([-',])(?=\1)", r"\1{}", _one_line(text).translate(_ESCAPES))
+
+
+def _one_line(text: object) -> str:
     visible = (" " if unicodedata.category(c) == "Cc" else c for c in str(text))
-    return " ".join("".join(visible).split()).translate(_ESCAPES)
+    return " ".join("".join(visible).split())
 
 
 def document(results: Results) -> str:
@@ -43,11 +48,11 @@ def document(results: Results) -> str:
         _table(tables.tipping(results), floor),
         _table(tables.benchmarks(results), floor),
         _table(tables.scenarios(results)),
-        _table(tables.other_effects(results)),
-        _table(tables.other_thresholds(results)),
+        _table(tables.other_effects(results), results.cautions_over_all),
+        _table(tables.other_thresholds(results), comparison.notes(results.others)),
     ]
     record = tables.record(results).frame.itertuples(index=False)
-    comments = "\n".join(f"% {name}: {escape(value)}" for name, value in record)
+    comments = "\n".join(f"% {name}: {_one_line(value)}" for name, value in record)
     return "\n\n".join([comments, *filter(None, parts)]) + "\n"
 
 

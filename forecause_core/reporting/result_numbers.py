@@ -115,8 +115,9 @@ def _benchmarks(results: Results) -> Iterator[Line]:
 
 
 def _subgroups(results: Results) -> Iterator[Line]:
+    cautions = [*results.cautions_over_all, groups.EXPLORATORY_MEANS]
     for leaf in results.subgroups.leaves:
-        note = f"{len(leaf.rows):,} rows, treated or not. {groups.EXPLORATORY_MEANS}"
+        note = " ".join([f"{len(leaf.rows):,} rows.", *cautions])
         yield _line(leaf.name, results.subgroups.measure, leaf.effect, note)
 
 
@@ -124,7 +125,7 @@ def _others(results: Results) -> Iterator[Line]:
     for found in results.others:
         title = found.method.title + (f" ({found.variant})" if found.variant else "")
         if found.effect or found.reason:
-            note = found.reason or " ".join(["Over all rows.", *found.notes])
+            note = found.reason or " ".join([*results.cautions_over_all, *found.notes])
             yield _line(title, results.effects.measures[0], found.effect, note)
         for each in found.thresholds:
             yield _line(found.method.title, each.measure, each.value, each.meaning)

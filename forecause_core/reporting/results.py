@@ -163,6 +163,14 @@ class Results:
         return findings.cautions(self.view)
 
     @property
+    def cautions_over_all(self) -> list[str]:
+        """For the subgroups and the other methods, which do not follow ``population``."""
+        if self.population == "all":
+            return []
+        note = "Unlike the finding, this averages over treated and untreated rows together."
+        return [note, *filter(None, [findings.overlap_caution(self.fit, "all")])]
+
+    @property
     def verdict(self) -> str:
         if isinstance(self.effects, Tilted):
             return tilting.verdict(self.effects.fit, self.population)

@@ -4,6 +4,7 @@ It starts from the saved analysis, which holds the rows exactly as they were ana
 file would also need every choice that was made in reading it.
 """
 
+import textwrap
 from dataclasses import asdict, is_dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -16,7 +17,7 @@ from forecause_core.sensitivity.tilting import Tilted
 _SCRIPT = '''\
 """Reproduce an analysis from its saved file. With --refit, sample again from the saved rows too.
 
-Written with {versions}.
+{versions}
 """
 
 import sys
@@ -26,10 +27,10 @@ import forecause_core as fc
 
 here = Path(__file__).parent
 saved = fc.load(here / {name})
-if fc.data_hash(saved.study) != {digest}:
-    sys.exit("That saved analysis holds other data than this script was written for.")
-if any(getattr(saved.settings, name) != value for name, value in {settings}.items()):
-    sys.exit("That saved analysis was fitted with other settings than this script was written for.")
+data = {digest}
+settings = {settings}
+if fc.data_hash(saved.study) != data or not settings.items() <= vars(saved.settings).items():
+    sys.exit("This script was written for other data or settings. Use the analysis saved with it.")
 if "--refit" in sys.argv:
     saved = fc.refit(saved)
 fit = {rows}
@@ -66,8 +67,9 @@ def script(results: Results, saved_name: str) -> str:
     others = ("measure", "with_support", "shape", "threshold", "benchmark", "scenarios", "methods")
     options = asked | {name: getattr(results, name) for name in (*others, "source", "fewest")}
     options |= results.method_options
+    software = ", ".join(f"{name} {number}" for name, number in versions().items())
     return _SCRIPT.format(
-        versions=", ".join(f"{name} {number}" for name, number in versions().items()),
+        versions=textwrap.fill(f"Written with {software}.", 96),
         name=_code(saved_name),
         digest=_code(data_hash(whole.require_study())),
         settings=asdict(whole.settings) if whole.settings else {},

@@ -97,23 +97,18 @@ def _robustness(results: Results, charts: Gallery) -> Blocks:
 
 def _subgroups(results: Results, charts: Gallery) -> Blocks:
     yield Say(groups.headline(results.subgroups))
+    yield Say(" ".join(results.cautions_over_all), "warning")
     if len(results.subgroups.leaves) > 1:
         yield Drawn.of(charts["subgroups"])
         continuous = isinstance(results.effects, Tilted)
         yield Say(groups.EXPLORATORY_MEANS if continuous else groups.EXPLORATORY, "note")
-    yield Say(_OVER_ALL * (results.population != "all"), "note")
-
-
-_OVER_ALL = "Unlike the finding, this section averages over treated and untreated rows together."
 
 
 def _others(results: Results, charts: Gallery) -> Blocks:
     if not results.others:
         return
     yield Say(comparison.headline(results.others, results.fit.require_study()))
-    if results.population != "all":
-        yield Say(_OVER_ALL, "note")
-        yield Say(findings.overlap_caution(results.fit, "all") or "", "warning")
+    yield Say(" ".join(results.cautions_over_all), "warning")
     if any(found.effect for found in results.others):
         yield Drawn.of(charts["methods"])
     yield tables.other_effects(results)

@@ -11,8 +11,8 @@ import pandas as pd
 from forecause_core.errors import ForecauseError
 
 # A spreadsheet reads a CSV cell that starts with one of these as a formula. Where the decimal mark
-# is a comma, it also starts a cell at each semicolon.
-_FORMULA = r"^(?=[\t\r]|\s*[=+\-@])|(?<=;)(?=\"*[=+\-@])"
+# is a comma, it also starts a cell after each semicolon or line break, whatever the quotes say.
+_FORMULA = r"^(?=[\t\r]|\s*[=+\-@])|(?<=[;\r\n])(?=[\" \t]*[=+\-@])"
 EXCEL_ROWS = 1_048_575
 
 

@@ -24,7 +24,7 @@ from forecause_core.runs.comparing import forest_task
 from forecause_core.runs.links import FEWEST_ROWS
 from forecause_core.sensitivity.effects import Effects
 from forecause_core.sensitivity.tilting import Tilted
-from pages.ui import choices, live, scenarios, state
+from pages.ui import choices, live, progress, scenarios, state
 
 _FORMATS = {".csv": "CSV", ".xlsx": "Excel", ".tex": "LaTeX"}
 _SAVED_NAME = f"analysis{saved.SUFFIX}"
@@ -71,8 +71,12 @@ def _with_rows(results: Results) -> None:
 
 
 def _button(label: str, name: str, make: Callable[[], bytes], kind: Any = "secondary") -> None:
+    def in_turn() -> bytes:
+        with progress.TURN:
+            return make()
+
     icon = ":material/download:"
-    st.download_button(label, make, name, key=name, on_click="ignore", type=kind, icon=icon)
+    st.download_button(label, in_turn, name, key=name, on_click="ignore", type=kind, icon=icon)
 
 
 def _results(effects: Effects | Tilted, measure: str, fewest: int) -> Results:

@@ -1,0 +1,64 @@
+import io
+import json
+from urllib.parse import urlencode
+
+import pandas as pd
+from playwright.sync_api import expect
+
+import forecause_core as fc
+from forecause_core.reporting import exports
+from forecause_core.runs import saved
+from forecause_core.runs.analyses import Analysis, remember
+from tests import browser as driving
+from tests.saved_fits import awkward_results, reference
+
+
+def downloaded(page, name):
+    with page.expect_download() as pending:
+        page.get_by_role("button", name=name).first.click()
+    return pending.value.path().read_bytes()
+
+
+def test_the_report_draws_offline_and_saves_its_charts(tmp_path, browser):
+    awkward = awkward_results()
+    (path := tmp_path / "report.html").write_bytes(exports.report_html(awkward))
+    page, seen = driving.new_page(browser, offline=True, color_scheme="dark"), []
+    page.on("request", lambda request: request.url.startswith("blob:") or seen.append(request.url))
+    page.on("pageerror", lambda error: seen.append(error))
+    page.on("console", lambda message: seen.append(message.text))
+    page.goto(path.as_uri())
+    assert page.locator(".lead").text_content() == awkward.headline
+    assert page.locator("b, img").count() == 0
+    assert page.locator(".chart .cartesianlayer").count() == page.locator("figure").count() > 9
+    assert "<b>x</b>" in page.locator("figure", has_text="Balance before").text_content()
+    assert page.evaluate("document.body.scrollWidth") == 680
+    for kind, start in [("SVG", b"<svg"), ("PNG", b"\x89PNG")]:
+        assert downloaded(page, kind).startswith(start)
+    assert seen == [path.as_uri()]
+    page.context.close()
+
+
+def test_the_files_follow_the_apps_choices(server, page):
+    fit = reference("yes_no")
+    token = remember(Analysis.of(saved.Saved(fit, "A survey")))
+    pinned = fc.Laplace(0.7)
+    query = {"sd": 0.4, "threshold_risk_difference": 5, "benchmark": '["site"]', "penalty": "bic"}
+    query |= {"pinned": json.dumps([pinned.to_dict()]), "pictures": "true", "analysis": token}
+    page.emulate_media(color_scheme="dark")
+    page.goto(f"{server.url}/share?{urlencode(query)}")
+    expect(page.locator(".live-chart .cartesianlayer")).to_be_attached()
+    driving.settle(page)
+
+    chosen = {"threshold": 0.05, "benchmark": "site", "scenarios": [pinned], "penalty": "bic"}
+    expected = fc.report(fit, None, fc.Normal(0.4), source="A survey", **chosen)
+    same = downloaded(page, "Report (HTML)").decode() == expected
+    assert same
+    rows = pd.read_excel(io.BytesIO(downloaded(page, "Each row (Excel)")), engine="calamine")
+    assert rows.name.tolist() == fit.study.others.name.tolist()
+    file = downloaded(page, "Saved analysis")
+    assert saved.read(file).choices["sd"] == "0.4"
+    assert token.encode() not in file
+
+    picture = downloaded(page, "Save as SVG").decode()
+    assert "fill: rgb(22, 32, 43)" in picture
+    assert "fill: rgb(255, 255, 255); fill-opacity: 1" in picture

@@ -1,0 +1,202 @@
+import csv
+import io
+import json
+import os
+import re
+import runpy
+from dataclasses import replace
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+import forecause_core as fc
+from forecause_core.cli import main
+from forecause_core.reporting import exports, latex
+from forecause_core.reporting.results import Results
+from forecause_core.reporting.script import script
+from forecause_core.reporting.spreadsheets import to_csv, to_excel
+from tests.saved_fits import AWKWARD, awkward_results, reference
+
+PIECES = ["=1+1", "{=1}", "<r>x</r>", ";=2", "@", "-", "+", "\\input{x}", "^^5c", "%", "$", "&"]
+PIECES += ["}", '"', "'", "\n", "\r", "\t", " ", "é", "[", "a", ","]
+typed = st.lists(st.sampled_from(PIECES), min_size=1, max_size=5).map("".join)
+
+
+@pytest.fixture(scope="module")
+def awkward():
+    return awkward_results()
+
+
+def cells(blob):
+    return [cell for sheet in openpyxl.load_workbook(io.BytesIO(blob)) for r in sheet for cell in r]
+
+
+@settings(max_examples=40)
+@given(st.lists(typed, min_size=1, max_size=6))
+@example(PIECES)
+def test_text_stays_text_in_spreadsheets(texts):
+    table = pd.DataFrame({texts[0]: texts})
+    text = to_csv(table.assign(z=1.5).iloc[:, ::-1]).decode("utf-8-sig")
+    for delimiter in ",;":
+        rows = csv.reader(io.StringIO(text, ""), delimiter=delimiter)
+        read = [cell for row in rows for cell in row]
+        assert not any(cell.lstrip().startswith(tuple("=+-@")) for cell in read)
+        if delimiter == ",":
+            assert [c.replace("'", "") for c in read[3::2]] == [t.replace("'", "") for t in texts]
+    written = cells(to_excel({"Rows": table}))[1:]
+    assert {cell.data_type for cell in written} == {"s"}
+    assert [cell.value.replace("_x000D_", "\r") for cell in written] == texts
+
+
+@given(typed)
+def test_text_stays_text_in_latex(text):
+    ours = r"\\text[a-z]+\{\}|\\texttt\{\\char34\}|\\[#$%&_{}]|\{[][*]?\}"
+    assert not re.search(r"[\\{}$%&#^_~\n\r[]|--", re.sub(ours, ".", latex.escape(text)))
+
+
+def test_users_text_runs_in_no_export(awkward):
+    for write in (exports.rows_excel, exports.summary_excel):
+        written = cells(write(awkward))
+        assert "f" not in {cell.data_type for cell in written}
+        assert any(AWKWARD in str(cell.value) for cell in written)
+    for write in (exports.rows_csv, exports.summary_csv):
+        rows = csv.reader(io.StringIO(write(awkward).decode("utf-8-sig"), ""))
+        assert not any(cell.startswith("=") for row in rows for cell in row)
+    tex = re.sub(r"(?m)^%.*", "", exports.summary_latex(awkward).decode())
+    assert r"\input" not in tex
+    assert r"\textbackslash{}input\{x\}" in tex
+    for write in (exports.report_html, exports.summary_csv, exports.summary_latex):
+        assert b"privater" not in write(awkward)
+
+
+def test_the_tables_hold_the_apis_numbers_for_the_chosen_scope():
+    fit = reference("yes_no")
+    confounder, scope = fc.Laplace(0.4), {"measure": "risk_ratio", "population": "treated"}
+    results = Results(
+        fit,
+        confounder,
+        "opposite",
+        threshold=1.05,
+        benchmark="site",
+        methods=["crude"],
+        **scope,
+    )
+    effects = fc.solve(fit, confounder, "opposite", "treated")
+    table = pd.read_csv(io.BytesIO(exports.summary_csv(results)))
+    numbers = table.set_index(["item", "quantity"]).sort_index()[["estimate", "lower", "upper"]]
+    point = fc.tipping_point(fit, fc.Laplace(1.0), threshold=1.05, **scope)
+    pinned = fc.solve(fit, fc.Normal(0.5), "opposite", "treated")
+    against = fc.benchmark(fit, "site", 2, **scope).against
+    for item, quantity, found in [
+        ("Assuming: Laplace, SD 0.4, opposite direction", "risk_ratio", effects.risk_ratio),
+        ("normal, SD 0.5, opposite direction", "risk_difference", pinned.risk_difference),
+        ("2× site, against the finding", "risk_ratio", against),
+    ]:
+        assert numbers.loc[[(item, quantity)]].to_dict("records") == [found.to_dict()]
+    reached = numbers.loc[[("The estimate of risk_ratio reaches 1.05", "sd")]]
+    assert reached.to_numpy().tolist() == [[point.sd, point.lower, point.upper]]
+
+    expected = effects.to_frame(intervals=True)
+    for rows in (
+        pd.read_csv(io.BytesIO(exports.rows_csv(results))),
+        pd.read_excel(io.BytesIO(exports.rows_excel(results)), engine="calamine"),
+    ):
+        # Excel keeps 16 digits.
+        np.testing.assert_allclose(rows[expected.columns], expected, rtol=1e-12, atol=1e-15)
+        assert rows.row.tolist() == list(range(1, 91))
+        assert rows.treated.tolist() == fit.study.treated.tolist()
+
+
+def test_cautions_travel_with_every_summary():
+    results = Results(reference("normal"), methods=[])
+    for write in (exports.report_html, exports.summary_csv, exports.summary_latex):
+        assert b"Sample more before you report it" in write(results)
+    assert any("Sample more" in str(cell.value) for cell in cells(exports.summary_excel(results)))
+
+
+@pytest.mark.parametrize("kind", ["yes_no", "two_part"])
+def test_the_script_gives_the_same_report_to_the_byte(kind, awkward, tmp_path, capsys):
+    if kind == "yes_no":
+        mixture = fc.Mixture([0.1, 0.9], [1 / 3, 0], [0.2, 0.1])
+        results = replace(awkward, confounder=mixture, measure="risk_ratio", threshold=1.1)
+        results = replace(results, scenarios=[fc.Sharkfin(0.7, 0.1)], with_support=True)
+    else:
+        fit = reference(kind)
+        selection = fc.Selection.from_shares(fit, 0.01, -0.02, 0.03)
+        results = Results(fit, selection, population="controls", method_options={"fixed": ["age"]})
+    fc.save(results.whole, tmp_path / "it's.forecause")
+    (path := tmp_path / "again.py").write_text(script(results, "it's.forecause"), encoding="utf-8")
+    runpy.run_path(str(path))
+    same = (tmp_path / "reproduced.html").read_bytes() == exports.report_html(results)
+    assert same
+    printed = [results.effects.measure(results.shown), *results.tipping]
+    printed += [found.to_dict() for found in results.benchmarks]
+    assert capsys.readouterr().out.splitlines() == list(map(str, printed))
+
+    fc.save(reference("normal"), tmp_path / "it's.forecause")
+    with pytest.raises(SystemExit, match="other data"):
+        runpy.run_path(str(path))
+
+
+@pytest.fixture
+def data(tutorial, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tutorial.frame[:200].round(3).to_csv("data.csv", index=False)
+    os.link("data.csv", "alias.csv")
+    return ["analyze", "data.csv", "--treatment", "treated", "--outcome", "event"]
+
+
+def test_the_cli_writes_each_file_and_reopens_or_refits_the_saved_one(
+    data, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setattr("joblib.cpu_count", lambda *_, **__: 1)
+    files = ["--save", "a.forecause", "--report", "a.html", "--script", "a.py"]
+    files += ["--summary", "a.tex", "--rows", "a.xlsx"]
+    assert main([*data, "--draws", "40", "--trees", "5", "--sd", "0.3", "--json", *files]) == 0
+    first = json.loads(capsys.readouterr().out)
+    assert len(pd.read_excel("a.xlsx", engine="calamine")) == first["rows_used"] == 200
+    assert r"\begin{tabular}" in (tmp_path / "a.tex").read_text(encoding="utf-8")
+
+    monkeypatch.setattr("sys.argv", ["a.py", "--refit"])
+    runpy.run_path("a.py")
+    assert repr(first["risk_difference"]["estimate"]) in capsys.readouterr().out
+    same = (tmp_path / "reproduced.html").read_bytes() == (tmp_path / "a.html").read_bytes()
+    assert same
+
+    monkeypatch.delattr("forecause_core.runs.tasks.Task.result")
+    assert main(["analyze", "a.forecause", "--sd", "0.3", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out) == first
+    for fixed in (["--seed", "0"], ["--drop", "x1"]):
+        assert main(["analyze", "a.forecause", *fixed]) == 2
+        assert f"Leave out {fixed[0]}" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--rows", "./data.csv"], "overwrite the input"),
+        (["--rows", "alias.csv"], "overwrite the input"),
+        (["--rows", "a.csv", "--summary", "a.csv"], "overwrite the file for --summary"),
+        (["--report", "absent/a.html"], "cannot be written"),
+        (["--summary", "a.pdf"], ".csv or .xlsx or .tex"),
+        (["--script", "a.py"], "Add --save"),
+    ],
+)
+def test_a_bad_output_is_refused_before_the_fit(data, options, cause, capsys, monkeypatch):
+    monkeypatch.delattr("forecause_core.runs.tasks.Task.result")
+    assert main([*data, *options]) == 2
+    assert cause in capsys.readouterr().err
+    assert sorted(os.listdir()) == ["alias.csv", "data.csv"]
+
+
+def test_a_report_needs_the_data_and_options_that_suit_it(plain_fit):
+    with pytest.raises(fc.ForecauseError, match="needs the data"):
+        fc.report(plain_fit)
+    with pytest.raises(fc.ForecauseError, match="continuous"):
+        fc.report(reference("normal"), confounder=fc.Normal(0.5))
+    with pytest.raises(fc.ForecauseError, match="treshold"):
+        fc.report(reference("yes_no"), treshold=0.1)
