@@ -7,8 +7,11 @@ import numpy as np
 from playwright.sync_api import Browser
 
 from benchmarks.common import fitted, header, row
+from forecause_core.examples import EXAMPLES
+from forecause_core.fitting.settings import Settings
 from forecause_core.runs import home
 from forecause_core.runs.analyses import Analysis, remember
+from forecause_core.runs.fits import fit_study
 from tests import browser as ui
 
 STOCK = [sys.executable, "-m", "streamlit", "run", "benchmarks/stock_app.py", "--server.port"]
@@ -51,18 +54,23 @@ def main() -> None:
     paths = {}
     for rows in parser.parse_args().rows:
         fit = fitted(rows)
-        paths[rows] = f"/explore?sd=0.5&analysis={remember(Analysis(fit.study, fit.settings))}"
+        paths[f"{rows:,} rows"] = (
+            f"/explore?sd=0.5&analysis={remember(Analysis(fit.study, fit.settings))}"
+        )
+    weight = Analysis(EXAMPLES["weight"].study(), Settings())
+    fit_study(weight.study, weight.settings)
+    paths["NHEFS weight gain"] = f"/explore?share_control=1&analysis={remember(weight)}"
     folder, env = home.folder("fits").parent, {"PYTHONPATH": str(ui.ROOT)}
     with ui.chromium() as browser:
         with ui.serve(folder, STOCK, env=env) as server:
             stock = response(browser, server.url + next(iter(paths.values())))
-        header("Rows", "ms", f"Share of stock widgets ({stock:.0f} ms)", "Multiple of the first")
+        header("Study", "ms", f"Share of stock widgets ({stock:.0f} ms)", "Multiple of the first")
         with ui.serve(folder) as server:
             times = []
-            for rows, path in paths.items():
+            for name, path in paths.items():
                 times.append(response(browser, server.url + path))
                 ratios = (f"{times[-1] / baseline:.2f}" for baseline in (stock, times[0]))
-                row(f"{rows:,}", f"{times[-1]:.0f}", *ratios)
+                row(name, f"{times[-1]:.0f}", *ratios)
 
 
 if __name__ == "__main__":

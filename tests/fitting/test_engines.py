@@ -35,7 +35,7 @@ def test_the_two_engines_agree_within_monte_carlo_error(model):
     frame = fc.simulate("nonlinear", 4000).frame
     frame["event"] |= frame.treated & (frame.x3.abs() < 0.25)  # Only trees can find this.
     ours, theirs = (
-        fc.solve(fc.fit(frame, "treated", "event", model=model, engine=engine), fc.Normal(1))
+        fc.solve(fc.fit(frame, "treated", "event", model=model, engine=engine), fc.Normal(0))
         for engine in ("stochtree", "bartz")
     )
     spread = ours.risk_difference.draws.std()
@@ -43,7 +43,8 @@ def test_the_two_engines_agree_within_monte_carlo_error(model):
     assert abs(theirs.risk_difference.estimate - ours.risk_difference.estimate) < 0.35 * spread
     assert theirs.risk_difference.draws.std() == pytest.approx(spread, rel=0.2)
     rows = [one.to_frame().risk_difference for one in (ours, theirs)]
-    assert np.corrcoef(rows)[0, 1] > 0.98
+    assert np.corrcoef(rows)[0, 1] > 0.96  # Two seeds of one engine give 0.98.
+    assert np.corrcoef(ours.fit.means[0], theirs.fit.means[0])[0, 1] > 0.99
 
 
 @needs_bartz
