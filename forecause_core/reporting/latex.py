@@ -56,17 +56,22 @@ def document(results: Results) -> str:
     return "\n\n".join([comments, *filter(None, parts)]) + "\n"
 
 
+def _cell(text: str) -> str:
+    """An interval in brackets goes on a line of its own, rather than break in the middle."""
+    return re.sub(r" (?=\((\S+ to \S+|rho \S+)\)$)", r"\\newline ", escape(text))
+
+
 def _table(table: tables.Table, notes: list[str] | None = None) -> str:
     frame = table.frame
     if frame.empty:
         return ""
     # Every column wraps, and a long one gets more of the line, though less than in proportion.
-    needs = [max(len(str(cell)) for cell in [name, *cells]) ** 0.6 for name, cells in frame.items()]
+    needs = [3 + max(map(len, [name, *cells])) ** 0.5 for name, cells in frame.items()]
     columns = "".join(
         rf"p{{\dimexpr{need / sum(needs) - 0.001:.3f}\linewidth-2\tabcolsep}}" for need in needs
     )
     head, *body = (
-        " & ".join(rf"\raggedright {escape(cell)}" for cell in row) + r" \tabularnewline"
+        " & ".join(rf"\raggedright {_cell(cell)}" for cell in row) + r" \tabularnewline"
         for row in [frame.columns, *frame.itertuples(index=False)]
     )
     return "\n".join(

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 import forecause_core as fc
 from forecause_core.reporting import exports
-from forecause_core.runs import saved
+from forecause_core.runs import links, saved
 from forecause_core.runs.analyses import Analysis, remember
 from tests import browser as driving
 from tests.saved_fits import awkward_results, reference
@@ -62,3 +62,10 @@ def test_the_files_follow_the_apps_choices(server, page):
     picture = downloaded(page, "Save as SVG").decode()
     assert "fill: rgb(22, 32, 43)" in picture
     assert "fill: rgb(255, 255, 255); fill-opacity: 1" in picture
+
+    link = links.create(token, saved.Saved(fit), rows=False).details["token"]
+    page.goto(f"{server.url}/share?share={link}")
+    expect(page.get_by_text("Save a chart as")).to_be_visible()
+    offered = ["Report (HTML)", "Summary (CSV)", "Summary (Excel)", "Summary (LaTeX)"]
+    expect(page.get_by_test_id("stDownloadButton")).to_have_count(len(offered))
+    expect(page.get_by_test_id("stDownloadButton")).to_contain_text(offered)
