@@ -132,8 +132,13 @@ def read_parquet(data: bytes) -> pd.DataFrame:
     return frame.reset_index(named) if named else frame
 
 
-def read_labelled(data: bytes, found: str, encoding: str | None) -> tuple[pd.DataFrame, list[str]]:
-    """A Stata, SPSS or SAS file with its value labels applied, and notes on any that are not."""
+def read_labelled(
+    data: bytes, found: str, encoding: str | None, catalog: bytes | None
+) -> tuple[pd.DataFrame, list[str]]:
+    """A Stata, SPSS or SAS file with its value labels applied, and notes on any that are not.
+
+    SAS keeps its labels in a separate ``catalog``.
+    """
     import pyreadstat
 
     read = getattr(pyreadstat, _READSTAT[found])
@@ -141,7 +146,13 @@ def read_labelled(data: bytes, found: str, encoding: str | None) -> tuple[pd.Dat
     limits.check_shape(about.number_rows or 0, about.number_columns)
     frame, about = read(io.BytesIO(data), encoding=encoding)
     notes = []
-    for name, labels in about.variable_value_labels.items():
+    labelled = about.variable_value_labels
+    if catalog is not None:
+        sets = pyreadstat.read_sas7bcat(io.BytesIO(catalog), encoding=encoding)[1].value_labels
+        labelled = {name: sets[own] for name, own in about.variable_to_label.items() if own in sets}
+        if not labelled:
+            notes.append("The catalogue holds no labels for this file's columns.")
+    for name, labels in labelled.items():
         present = frame[name].dropna().unique()
         used = {code: labels[code] for code in sorted(present) if code in labels}
         if used and len(used) == len(present):

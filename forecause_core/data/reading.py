@@ -57,6 +57,7 @@ def read_table(
     header_row: int | None = None,
     day_first: bool | None = None,
     missing: Iterable[object] = (),
+    catalog: str | os.PathLike[str] | bytes | None = None,
 ) -> Table:
     """Read CSV, TSV, Excel, Parquet, Stata, SPSS or SAS, gzipped or not.
 
@@ -67,6 +68,7 @@ def read_table(
     sheet, encoding, delimiter, decimal, header_row, day_first : corrections; each is worked out
         from the file when left out
     missing : further values that mean missing, such as -99 or "refused"
+    catalog : the .sas7bcat file that holds a SAS file's value labels
     """
     if decimal not in (None, ".", ","):
         raise ForecauseError(f'The decimal mark must be "." or ",", not "{decimal}".')
@@ -79,6 +81,10 @@ def read_table(
         if found == "gzip":
             data = formats.gunzip(data)
             found = formats.recognise(data, name.removesuffix(".gz"))
+        if catalog is not None and not found.startswith("SAS"):
+            raise ForecauseError(
+                f"A catalogue is for a SAS file, and {name} is not one. Leave it out."
+            )
         if found in ("text", "gzip"):
             table = _text(data, name, encoding, delimiter, header_row, spelling)
         elif found == "Excel":
@@ -86,7 +92,8 @@ def read_table(
         elif found == "Parquet":
             table = Table(typed_frame(formats.read_parquet(data), spelling), name, found)
         else:
-            frame, notes = formats.read_labelled(data, found, encoding)
+            labels = catalog if isinstance(catalog, bytes | None) else _load(Path(catalog))
+            frame, notes = formats.read_labelled(data, found, encoding, labels)
             table = Table(typed_frame(frame, spelling), name, found, notes=tuple(notes))
     except ForecauseError:
         raise
