@@ -81,8 +81,8 @@ class Store:
                 draft.mkdir(mode=0o700)
                 with _durable(draft / "content") as file:
                     write(file)
-                    file.seek(0)
-                    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+                with (draft / "content").open("rb") as written:
+                    digest = hashlib.file_digest(written, "sha256").hexdigest()
                 expires = time.time() + 86_400 * home.limit(self.days)
                 about = {"owner": owner, "expires": expires, "digest": digest, "details": details}
                 with _durable(draft / "about.json") as file:
@@ -137,7 +137,7 @@ def _partial(root: Path, owner: str) -> Path:
 
 @contextmanager
 def _durable(path: Path) -> Iterator[BinaryIO]:
-    with path.open("x+b") as file:
+    with path.open("xb") as file:
         yield file
         file.flush()
         os.fsync(file.fileno())

@@ -52,7 +52,7 @@ def access() -> Access | None:
     """The one place that decides what a visitor may see and do."""
     token, link = owner_token(), choices.stored().get("share")
     entry = UPLOADS.find(token) if token else SHARES.find(link) if link else None
-    return entry and Access(entry, owner=bool(token))
+    return Access(entry, owner=bool(token)) if entry else None
 
 
 def is_owner() -> bool:
@@ -99,7 +99,7 @@ def while_open(make: Callable[[], bytes]) -> Callable[[], bytes]:
 
 def analysis() -> "Analysis | None":
     found = access()
-    return found and _open(found).analysis
+    return _open(found).analysis if found else None
 
 
 def begin(new: "Analysis", after: str | None = None) -> None:
