@@ -23,12 +23,14 @@ from tests import visitor as light
 def slide(visitor: light.Visitor, seconds: int, seed: int) -> list[float]:
     """Each move's response in milliseconds, or NaN if it brought an error or no new charts."""
     chance, times = random.Random(seed), []
-    due = time.monotonic() + chance.random()
-    for move in range(seconds):
-        time.sleep(max(due + move - time.monotonic(), 0))
+    start = time.monotonic()
+    for second in range(seconds):
+        # At a fresh moment each second, or the same two visitors would collide every time.
+        due = start + second + chance.random()
+        time.sleep(max(due - time.monotonic(), 0))
         answer = visitor.slide("sd", round(chance.uniform(0.01, 1.5), 2))
         # From when the move was due, so that a server which falls behind is charged for it.
-        taken = 1000 * (time.monotonic() - due - move)
+        taken = 1000 * (time.monotonic() - due)
         times.append(taken if light.charts(answer) and not light.errors(answer) else np.nan)
     return times
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
+from forecause_core.errors import ForecauseError
 from forecause_core.examples import EXAMPLES, Example
 from pages.ui import shell, state, text, upload
 
@@ -23,11 +24,7 @@ def fit(study: "Study", settings: "Settings | None", example: Example | None = N
     st.switch_page(shell.path("explore"))
 
 
-@shell.page
-def data() -> None:
-    st.title("forecause", anchor=False)
-    text.say("See how far a causal claim survives the things you did not measure.", "lead")
-
+def current_analysis() -> None:
     if current := state.analysis():
         from pages.ui.audit import show_audit
 
@@ -39,21 +36,6 @@ def data() -> None:
             st.page_link(shell.path("explore"), label="Explore it", icon=":material/tune:")
             if state.shows_rows():
                 show_audit(current.study, key="current")
-
-    st.subheader("Try an example", anchor=False)
-    for column, (name, example) in zip(
-        st.columns(len(EXAMPLES), border=True), EXAMPLES.items(), strict=True
-    ):
-        column.markdown(f"**{example.title}**\n\n{example.blurb}")
-        if column.button("Fit and explore", key=f"example_{name}", icon=":material/play_arrow:"):
-            fit(example.study(), None, example)
-
-    st.subheader("Use your own data", anchor=False)
-    own_data()
-    st.subheader("Open a saved analysis", anchor=False)
-    # Behind a switch, so that no one takes it for the place to put their data.
-    if st.toggle("I have a file from the Share page", key="has_saved"):
-        reopen()
 
 
 def reopen() -> None:
@@ -75,6 +57,32 @@ def own_data() -> None:
         settings = model.choose_settings(study)
         if st.button("Fit", key="fit", type="primary", icon=":material/play_arrow:"):
             fit(study, settings)
+
+
+@shell.page
+def data() -> None:
+    st.title("forecause", anchor=False)
+    text.say("See how far a causal claim survives the things you did not measure.", "lead")
+
+    try:
+        current_analysis()
+    except ForecauseError as error:  # A damaged one must not stand in the way of a new one.
+        text.say(str(error), "error")
+
+    st.subheader("Try an example", anchor=False)
+    for column, (name, example) in zip(
+        st.columns(len(EXAMPLES), border=True), EXAMPLES.items(), strict=True
+    ):
+        column.markdown(f"**{example.title}**\n\n{example.blurb}")
+        if column.button("Fit and explore", key=f"example_{name}", icon=":material/play_arrow:"):
+            fit(example.study(), None, example)
+
+    st.subheader("Use your own data", anchor=False)
+    own_data()
+    st.subheader("Open a saved analysis", anchor=False)
+    # Behind a switch, so that no one takes it for the place to put their data.
+    if st.toggle("I have a file from the Share page", key="has_saved"):
+        reopen()
 
 
 data()

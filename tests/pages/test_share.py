@@ -160,6 +160,15 @@ def test_the_owner_can_revoke_after_the_upload_has_gone(server, fit):
     assert SHARES.find(link) is None
 
 
+def test_a_damaged_upload_is_a_message_and_data_still_offers_a_fresh_start(server, fit):
+    token = remember(Analysis(fit.study, fit.settings, source="Not yet in the server's memory."))
+    (UPLOADS.find(token).folder / "content").write_bytes(b"PK")
+    with light.visit(server, "", analysis=token) as owner:
+        answer = owner.load()
+    assert "is damaged" in light.said(answer)
+    assert "Fit and explore" in str(light.elements(answer))
+
+
 def test_a_saved_file_opens_with_no_refit_and_stays_out_of_the_cache(page, server, fit):
     fit, file = replace(fit, settings=replace(fit.settings, seed=98)), io.BytesIO()
     saved.write(saved.Saved(fit, choices={"sd": "0.45"}), file)
