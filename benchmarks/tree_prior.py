@@ -7,7 +7,6 @@ exact sampler's 95% intervals then cover 95% of the time, and its z-scores have 
 import argparse
 
 import numpy as np
-from joblib import Parallel, delayed
 from scipy.special import ndtr
 
 from benchmarks.common import header, row
@@ -55,7 +54,7 @@ def main() -> None:
     count = parser.parse_args().replications
     header("Rows", "Rows covered", "A contrast of averages covered", "SD of its z-score")
     for rows in (200, 1600):
-        covered, z = np.transpose(Parallel(-1)(delayed(replication)(rows, s) for s in range(count)))
+        covered, z = np.transpose([replication(rows, seed) for seed in range(count)])
         row(
             f"{rows:,}",
             f"{100 * covered.mean():.1f}% ± {100 * covered.std() / count**0.5:.1f}",

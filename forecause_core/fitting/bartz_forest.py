@@ -56,7 +56,7 @@ class BartzForest:
         forest = self._state.forest
         if features is None:
             return np.asarray(_at_own_rows(forest))
-        return np.asarray(forest.leaf_unit * _evaluate(_binned(features), forest))
+        return np.asarray(_evaluate(_binned(features), forest))
 
     def _start(self) -> mcmcstep.State:
         prior, (columns, rows) = self._prior, self._bins.shape

@@ -3,6 +3,7 @@ import pytest
 
 import forecause_core as fc
 from forecause_core.fitting import settings
+from forecause_core.fitting.forest import Trees
 from forecause_core.fitting.settings import BARTZ_ROWS, Settings
 from forecause_core.runs.fits import fit_task
 
@@ -27,6 +28,21 @@ def test_the_engine_is_in_the_cache_key_and_the_fit(tutorial_fit):
     keys = [fit_task(tutorial_fit.study, Settings(engine=name)).key for name in settings.ENGINES]
     assert keys[0] == keys[1] != keys[2]
     assert tutorial_fit.settings.engine == "stochtree"
+
+
+@pytest.mark.parametrize("engine", ["stochtree", pytest.param("bartz", marks=needs_bartz)])
+def test_a_forests_predictions_fitted_values_and_residual_agree(engine):
+    random = np.random.default_rng(0)
+    x, basis = random.uniform(size=(500, 2)), random.uniform(-1, 1, 500)
+    target = 3 * basis * (x[:, 0] > 0.5) + random.normal(size=500)
+    forest, residual = Trees(10, engine).forest(x, 1.0, random, basis), target.copy()
+    for _ in range(100):
+        forest.update(residual)
+    assert residual.std() < 1.15
+    # bartz works in single precision.
+    np.testing.assert_allclose(forest.fitted + residual, target, atol=1e-4)
+    np.testing.assert_allclose(forest.predict() * basis, forest.fitted, atol=1e-4)
+    np.testing.assert_allclose(forest.predict(x), forest.predict(), atol=1e-4)
 
 
 @needs_bartz
