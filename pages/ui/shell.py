@@ -116,10 +116,14 @@ def _warm_up() -> None:
     """Once the first screen is out, prepare for the first result, then remove what expires."""
 
     def work() -> None:
+        from threadpoolctl import threadpool_limits
+
         from forecause_core.runs.retention import keep_sweeping
         from forecause_core.sensitivity.exploring import warm_up
 
         warm_up()
+        # Idle BLAS threads spin after each move, at several times the cost of the move itself.
+        threadpool_limits(1, "blas")
         keep_sweeping()
 
     threading.Thread(target=work, daemon=True).start()
