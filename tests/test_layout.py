@@ -8,7 +8,7 @@ import forecause_core as fc
 from tests.browser import ROOT
 
 LAYERS = [
-    {"errors", "arrays", "progress", "threads"},
+    {"errors", "arrays", "progress", "threads", "memo"},
     {"estimate"},
     {"data"},
     {"confounders"},

@@ -55,6 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser, saved: bool = False) -> None:
 
     reading = parser.add_argument_group("reading the file (each is worked out when left out)")
     reading.add_argument("--sheet", help="the sheet of a workbook")
+    reading.add_argument("--catalog", metavar="FILE", help="a SAS file's .sas7bcat of value labels")
     reading.add_argument("--encoding", help="such as utf-8 or cp1251")
     reading.add_argument("--delimiter", help="the character between cells, or tab")
     reading.add_argument("--decimal", choices=[".", ","], metavar="MARK", help='"." or ","')
@@ -88,6 +89,7 @@ def load_study(args: argparse.Namespace) -> "Study":
     table = read_table(
         args.file,
         sheet=args.sheet,
+        catalog=args.catalog,
         encoding=args.encoding,
         delimiter=_DELIMITERS.get(args.delimiter, args.delimiter),
         decimal=args.decimal,

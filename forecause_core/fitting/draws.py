@@ -1,11 +1,9 @@
 """Posterior draws of the three probabilities that the data identify."""
 
-import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,10 +14,10 @@ from forecause_core.arrays import Floats, Indices
 from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
 from forecause_core.fitting.settings import Settings
+from forecause_core.memo import Memo
 
 # Probits are held within this, so no probability is nearer than 1e-9 to 0 or 1.
 PROBIT_LIMIT = 6.0
-_MOST_DERIVED = 96
 
 T = TypeVar("T")
 
@@ -43,8 +41,7 @@ class Fit:
     settings: Settings | None = None
     monotone: str | None = None
     sweeps: int = 0
-    _derived: OrderedDict[Hashable, Any] = field(default_factory=OrderedDict, init=False)
-    _lock: ClassVar = threading.Lock()
+    _derived: Memo = field(default_factory=Memo, init=False)
 
     @classmethod
     def from_probabilities(
@@ -167,16 +164,7 @@ class Fit:
 
     def derived(self, key: Hashable, make: Callable[[], T]) -> T:
         """Something that depends only on this fit and ``key``, kept with it while still in use."""
-        with self._lock:
-            if key in self._derived:
-                self._derived.move_to_end(key)
-                return self._derived[key]
-        value = make()
-        with self._lock:
-            self._derived[key] = value
-            if len(self._derived) > _MOST_DERIVED:
-                self._derived.popitem(last=False)
-        return value
+        return self._derived.get(key, make)
 
     def __repr__(self) -> str:
         return f"Fit(rows={self.rows}, draws={self.draws}, monotone={self.monotone!r})"

@@ -183,6 +183,7 @@ def _attempt(method: Method, given: _Inputs) -> Finding:
     except ForecauseError as error:
         return Finding(method, status="failed", reason=str(error))
     except Exception as error:
-        _log.debug("%s failed", method.title, exc_info=True)
-        reason = f"It stopped unexpectedly ({type(error).__name__}: {error})."
+        # The error's own words may hold a path or a value, so they go to the log alone.
+        _log.warning("%s failed: %s", method.title, error)
+        reason = f"It stopped unexpectedly ({type(error).__name__})."
         return Finding(method, status="failed", reason=reason)

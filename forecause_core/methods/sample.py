@@ -13,6 +13,7 @@ from forecause_core.arrays import Flags, Floats, Indices
 from forecause_core.data.design import design
 from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
+from forecause_core.memo import Memo
 from forecause_core.methods.finding import NotApplicable
 from forecause_core.methods.linear import REDUNDANT, Columns, independent, leftover
 
@@ -64,7 +65,7 @@ class Sample:
     terms: Floats
     names: tuple[str, ...]
     sources: tuple[str, ...]
-    _results: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+    _results: Memo = field(default_factory=Memo, init=False, repr=False)
 
     @classmethod
     def of(cls, study: Study) -> "Sample":
@@ -124,9 +125,7 @@ class Sample:
         A ``key`` stands in for arguments that cannot be hashed.
         """
         label = compute, arguments if key is None else key
-        if label not in self._results:
-            self._results[label] = compute(self, *arguments)
-        return self._results[label]
+        return self._results.get(label, lambda: compute(self, *arguments))
 
     def terms_of(self, covariates: Collection[str]) -> Flags:
         """Which terms come from these covariates."""

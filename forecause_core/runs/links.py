@@ -67,6 +67,8 @@ def anonymous(fit: Fit, keep: Collection[str] = ()) -> Fit:
         for one in study.audit.covariates
     )
     # The audit's remarks on columns can quote their values.
-    audit = replace(study.audit, covariates=balance, columns_left_out=(), warnings=())
+    withheld = "The audit left out columns or raised warnings that this link does not show."
+    remarks = (withheld,) if study.audit.columns_left_out or study.audit.warnings else ()
+    audit = replace(study.audit, covariates=balance, columns_left_out=(), warnings=remarks)
     study = replace(study, covariates=covariates, others=others, label=None, audit=audit)
     return replace(fit, index=index, study=study)

@@ -75,8 +75,8 @@ def _button(label: str, name: str, make: Callable[[], bytes], kind: Any = "secon
         with progress.TURN:
             return make()
 
-    icon = ":material/download:"
-    st.download_button(label, in_turn, name, key=name, on_click="ignore", type=kind, icon=icon)
+    icon, data = ":material/download:", state.while_open(in_turn)
+    st.download_button(label, data, name, key=name, on_click="ignore", type=kind, icon=icon)
 
 
 def _results(effects: Effects | Tilted, measure: str, fewest: int) -> Results:

@@ -25,6 +25,9 @@ def read(file: tuple[str, bytes]) -> Table | None:
     with st.expander("Correct how the file is read"):
         sheet = st.container()
         options = _corrections()
+        if name.lower().removesuffix(".gz").endswith((".sas7bdat", ".xpt")):
+            catalog = st.file_uploader("SAS value labels (.sas7bcat)")
+            options["catalog"] = catalog and catalog.getvalue()
     options["sheet"] = st.session_state.get("setup.reading.sheet")
     table = remembered(
         "table", file, options, lambda: read_table(data, name, **options), "Reading the file"

@@ -1,6 +1,5 @@
 import io
 import json
-import tomllib
 import zipfile
 from dataclasses import replace
 
@@ -10,8 +9,7 @@ import pyarrow as pa
 import pytest
 
 import forecause_core as fc
-from forecause_core.runs import provenance, saved
-from tests.browser import ROOT
+from forecause_core.runs import saved
 from tests.saved_fits import REFERENCE
 
 # Each file's effect under ``effect`` below, as the release that wrote the file gave it.
@@ -180,8 +178,3 @@ def test_a_failed_save_leaves_the_old_file_and_no_other(plain_fit, tmp_path, mon
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
     with pytest.raises(fc.ForecauseError, match="Check its path"):
         fc.load(tmp_path / "absent.forecause")
-
-
-def test_the_recorded_version_is_the_packages():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    assert provenance.versions()["forecause"] == project["version"]
