@@ -69,7 +69,7 @@ def data() -> None:
     except ForecauseError as error:  # A damaged one must not stand in the way of a new one.
         text.say(str(error), "error")
 
-    st.subheader("Try an example", anchor=False)
+    st.header("Try an example", anchor=False)
     for column, (name, example) in zip(
         st.columns(len(EXAMPLES), border=True), EXAMPLES.items(), strict=True
     ):
@@ -77,9 +77,9 @@ def data() -> None:
         if column.button("Fit and explore", key=f"example_{name}", icon=":material/play_arrow:"):
             fit(example.study(), None, example)
 
-    st.subheader("Use your own data", anchor=False)
+    st.header("Use your own data", anchor=False)
     own_data()
-    st.subheader("Open a saved analysis", anchor=False)
+    st.header("Open a saved analysis", anchor=False)
     # Behind a switch, so that no one takes it for the place to put their data.
     if st.toggle("I have a file from the Share page", key="has_saved"):
         reopen()

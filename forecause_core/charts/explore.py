@@ -12,7 +12,7 @@ from forecause_core.confounders import Confounder, Normal
 from forecause_core.estimate import Estimate
 from forecause_core.sensitivity.exploring import View, landmarks
 
-_BINS, _POINTS, _HEIGHT = 60, 250, 270
+_BINS, _LIVE_BINS, _POINTS, _HEIGHT = 40, 110, 250, 270
 
 
 def density(confounders: Mapping[str, Confounder]) -> Figure:
@@ -31,14 +31,21 @@ def density(confounders: Mapping[str, Confounder]) -> Figure:
     return fig.figure(traces, x, y, _HEIGHT)
 
 
-def row_effects(view: View) -> Figure:
-    """The histogram of the rows' posterior means, over the same with no confounding."""
+def row_effects(view: View, live: bool = True) -> Figure:
+    """The histogram of the rows' posterior means, over the same with no confounding.
+
+    A ``live`` one has room for the slider's whole range, and bins fine enough to zoom into.
+    """
     scale = Scale("risk_difference" if view.measure == "risk_difference" else "risk_ratio")
     marks = landmarks(view)
     span, top = view.effects.fit.derived(
-        ("row axes", *_scope(view)), lambda: _histogram_axes(scale, [m.per_row for m in marks])
+        ("row axes", *_scope(view)),
+        lambda: _histogram_axes(scale, [m.per_row for m in marks], _LIVE_BINS),
     )
-    edges = np.linspace(*span, _BINS + 1)
+    bins = _LIVE_BINS if live else _BINS
+    if not live:
+        span, top = _histogram_axes(scale, [marks[0].per_row, view.per_row], bins)
+    edges = np.linspace(*span, bins + 1)
     traces = [
         _steps(scale, edges, marks[0].per_row, "No confounding", fig.GREY, filled=False),
         _steps(scale, edges, view.per_row, "This confounder", fig.BLUE, filled=True),
@@ -133,9 +140,11 @@ def _shares(scale: Scale, edges: Floats, values: Floats) -> Floats:
     return 100 * np.histogram(places, len(edges) - 1, (edges[0], edges[-1]))[0] / len(values)
 
 
-def _histogram_axes(scale: Scale, samples: list[Floats]) -> tuple[tuple[float, float], float]:
+def _histogram_axes(
+    scale: Scale, samples: list[Floats], bins: int
+) -> tuple[tuple[float, float], float]:
     span = scale.span([np.quantile(values, [0.005, 0.995]) for values in samples])
-    edges = np.linspace(*span, _BINS + 1)
+    edges = np.linspace(*span, bins + 1)
     return span, min(1.25 * max(_shares(scale, edges, values).max() for values in samples), 100)
 
 

@@ -63,7 +63,7 @@ def _yes_no(results: Results, effects: Effects) -> dict[str, Charts]:
 
     finding: Charts = {
         "The average effect": lambda: _freed(explore.posterior(results.view), "x"),
-        "How the effect varies over rows": lambda: explore.row_effects(results.view),
+        "How the effect varies over rows": lambda: explore.row_effects(results.view, live=False),
     }
     if effects.confounder.sd:
         finding["The confounder assumed"] = lambda: _freed(

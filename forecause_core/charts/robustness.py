@@ -57,7 +57,7 @@ def effect_curves(
         traces.append(benchmark_marks(x, shown([y for _, y in usable]), [b for b, _ in usable]))
     ticks = np.arange(-10, 10.1, 0.5 if main.sd[-1] > 1 else 0.25)
     x_axis = fig.axis(
-        "← opposite direction · Confounder's SD · same direction →",
+        "← opposite · Confounder's SD · same →",
         range=[main.sd[0], main.sd[-1]],
         tickvals=ticks.tolist(),
         ticktext=[f"{abs(tick):g}" for tick in ticks],
