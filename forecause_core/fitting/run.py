@@ -41,7 +41,7 @@ class Run:
         for _, sweeps in self._blocks(0, self._burn_in // 10, 10):
             report(sweeps, None)
         for (place, block), sweeps in self._blocks(0, self._draws, thin):
-            probits[..., place] = limited(block[0, self.unsort])
+            probits[..., place] = limited(block[0].take(self.unsort, axis=0))
             report(sweeps, None)
         mean = mean_probability(probits.reshape(len(self._order), -1))
         return mean[self._order].clip(1e-4, 1 - 1e-4)

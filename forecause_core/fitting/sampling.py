@@ -105,7 +105,7 @@ def _risks(run: Run, probits: Floats, propensity: Floats, sign: int) -> dict[str
         return sign * np.tensordot(weights, treated - control, 1)
 
     def unpack(block: Floats) -> Floats:
-        return sign * limited(block[:, run.unsort])
+        return sign * limited(block.take(run.unsort, axis=1))
 
     return {"sweeps": np.array(run.outcome(list(probits[1:]), unpack, average))}
 
@@ -127,8 +127,8 @@ def _amounts(run: Run, probits: Floats, treated: Flags, components: int) -> dict
 
     def unpack(block: Floats) -> list[Floats]:
         locations, chances, *rest = np.split(block, cuts, axis=1)
-        chances = limited(chances[:, run.unsort]) if two_part else chances[:0]
-        return [locations[:, run.unsort], *rest, *chances]
+        chances = limited(chances.take(run.unsort, axis=1)) if two_part else chances[:0]
+        return [locations.take(run.unsort, axis=1), *rest, *chances]
 
     sweeps = run.outcome([*kept.values(), *probits[1:]], unpack, average)
     return {name: _joined(draws) for name, draws in kept.items()} | {"sweeps": np.array(sweeps)}
