@@ -10,7 +10,7 @@ import pickle
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from pkgutil import resolve_name
@@ -26,7 +26,16 @@ from forecause_core.errors import ForecauseError
 class Host:
     """Some chains of one model, in one process."""
 
+    def __init__(self) -> None:
+        self._chains: list[Any] = []
+        self._aside: list[Any] = []
+
+    def swap(self) -> None:
+        """Set these chains aside, and take up again any that were."""
+        self._chains, self._aside = self._aside, self._chains
+
     def start(self, model: str, arguments: dict[str, Any], seeds: list[Any]) -> None:
+        self._chains = []  # Free the last model before building the next.
         kind = resolve_name(model)
         # Importing the model may load another BLAS, and threaded sums depend on the cores.
         with threadpool_limits(1):
@@ -63,7 +72,15 @@ class Chains:
         answers = self._call("advance", [(draws, thin)] * (1 + len(self._children)))
         return np.stack([chain for answer in answers for chain in answer], axis=2)
 
-    def _call(self, method: str, arguments: list[tuple[Any, ...]]) -> list[Any]:
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Run other chains for a while, then go on with the present ones."""
+        everyone = [()] * (1 + len(self._children))
+        self._call("swap", everyone)
+        yield
+        self._call("swap", everyone)
+
+    def _call(self, method: str, arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
         try:
             for child, own in zip(self._children, arguments[1:], strict=True):
                 assert child.stdin

@@ -3,16 +3,18 @@
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
+from scipy.special import ndtr
 
 from forecause_core.arrays import Floats
 from forecause_core.fitting.chains import Chains
-from forecause_core.fitting.convergence import Convergence
+from forecause_core.fitting.convergence import MAX_RHAT, MIN_EFFECTIVE_DRAWS, Convergence
 from forecause_core.fitting.draws import PROBIT_LIMIT, mean_probability
 from forecause_core.fitting.settings import THIN, Settings
 from forecause_core.progress import Listener, Progress
 
 _BURN_IN = 120
 _MOST_DOUBLINGS = 4
+_LONGER = 8
 # Sweeps times rows beyond which a run is not lengthened unasked: a few minutes' work.
 _PATIENCE = 2.5e8
 # Row-sweeps between progress reports.
@@ -34,10 +36,12 @@ class Run:
     def empty(self, *shape: int) -> Floats:
         return np.empty((*shape, self._settings.chains, self._draws), np.float32)
 
-    def propensity(self, probits: Floats) -> Floats:
+    def propensity(self, probits: Floats, longer: bool = False) -> Floats:
         """Sample the propensity's probits, and return its posterior mean in the chains' order."""
-        thin = self._settings.effort
-        report = self._meter("Fitting the propensity", 0, _PROPENSITY_SHARE, self._sweeps(thin))
+        thin, stage = self._settings.effort, ("Fitting the propensity", 0.0, _PROPENSITY_SHARE)
+        if longer:
+            thin, stage = _LONGER * thin, ("Sampling the propensity for longer", 0.5, 1.0)
+        report = self._meter(*stage, self._sweeps(thin))
         for _, sweeps in self._blocks(0, self._burn_in // 10, 10):
             report(sweeps, None)
         for (place, block), sweeps in self._blocks(0, self._draws, thin):
@@ -51,11 +55,13 @@ class Run:
         arrays: list[Floats],
         unpack: Callable[[Floats], Iterable[Floats]],
         average: Callable[[Floats], Floats],
+        confirm: Callable[[], bool] = lambda: True,
     ) -> int:
         """Sample the outcome model, doubling the run until its averages have converged.
 
         From a block of draws, ``unpack`` gives each of the ``arrays`` its part, and ``average``
-        gives the effect on all rows, the treated and the controls. Returns the sweeps it took.
+        gives the effect on all rows, the treated and the controls. Once those have converged,
+        ``confirm`` has the last word. Returns the sweeps it took.
         """
         averages = np.empty((3, self._settings.chains, self._draws))
         thin, first = THIN * self._settings.effort, 0
@@ -69,13 +75,31 @@ class Run:
                 averages[:, :, place] = average(block)
                 report(sweeps, averages[0, :, : place.stop].mean())
             spent = self._draws * thin * len(self._order)
-            if doublings == _MOST_DOUBLINGS or 2 * spent > _PATIENCE or _settled(averages):
+            last = doublings == _MOST_DOUBLINGS or 2 * spent > _PATIENCE
+            if (_settled(averages) and confirm()) or last:
                 break
             first, thin = self._draws // 2, 2 * thin
             for kept in (averages, *arrays):
                 kept[..., :first] = kept[..., 1::2]
             report = self._meter("Sampling longer, until the chains agree", 0.5, 1, first * thin)
         return self._draws * thin
+
+    def arms_converged(self, probits: Floats) -> bool:
+        """Whether the effects on the treated and the controls have, or the study is too large.
+
+        ``outcome`` weights rows by their mean propensity, but the reported averages weight them by
+        each draw's, and that moves slowly when an arm is small.
+        """
+        if _LONGER * self._draws * self._settings.effort * len(self._order) > _PATIENCE:
+            return True
+        sums = np.zeros((2, 2, *probits.shape[2:]))
+        for block in np.array_split(probits, 1 + probits.size // 3_000_000, axis=1):
+            e, treated, control = ndtr(block)
+            weights = np.array([e, 1 - e])
+            sums += weights.sum(axis=1), (weights * (treated - control)).sum(axis=1)
+        enough = min(0.4 * sums[0, 0].size, MIN_EFFECTIVE_DRAWS)
+        checks = map(Convergence.of, sums[1] / sums[0])
+        return all(one.rhat < MAX_RHAT and one.effective_draws >= enough for one in checks)
 
     def _sweeps(self, thin: int) -> int:
         return self._burn_in + self._draws * thin

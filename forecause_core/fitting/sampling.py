@@ -1,5 +1,7 @@
 """The plan of a fit: which models run, in what order, and what is kept of them."""
 
+from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -57,6 +59,13 @@ def sample(
         def start(model: str, **data: Floats) -> None:
             chains.start(model, shared | data | {"propensity": propensity}, [settings.seed, 1])
 
+        @cache
+        def again() -> None:
+            """Sample the propensity for longer, once at most."""
+            with chains.paused():
+                chains.start(f"{_MODELS}:Propensity", shared, [settings.seed, 2])
+                run.propensity(probits[0], longer=True)
+
         if study.continuous:
             # Single precision could not hold a small effect on a large level.
             origin = 0.0 if two_part else outcome.mean()
@@ -65,7 +74,7 @@ def sample(
             arrays = _amounts(run, probits, treated, components) | {"origin": np.array(origin)}
         else:
             start(f"{_MODELS}:{settings.outcome_model}", events=outcome)
-            arrays = _risks(run, probits, propensity, -1 if settings.swaps_outcome else 1)
+            arrays = _risks(run, probits, propensity, -1 if settings.swaps_outcome else 1, again)
     return arrays | {"probits": _joined(probits)}
 
 
@@ -96,7 +105,9 @@ def check_fittable(study: Study, settings: Settings) -> None:
         )
 
 
-def _risks(run: Run, probits: Floats, propensity: Floats, sign: int) -> dict[str, Floats]:
+def _risks(
+    run: Run, probits: Floats, propensity: Floats, sign: int, again: Callable[[], None]
+) -> dict[str, Floats]:
     """Sample a yes/no outcome's two risks into ``probits``."""
     weights = _populations(propensity)
 
@@ -107,7 +118,13 @@ def _risks(run: Run, probits: Floats, propensity: Floats, sign: int) -> dict[str
     def unpack(block: Floats) -> Floats:
         return sign * limited(block.take(run.unsort, axis=1))
 
-    return {"sweeps": np.array(run.outcome(list(probits[1:]), unpack, average))}
+    def confirm() -> bool:
+        if run.arms_converged(probits):
+            return True
+        again()
+        return run.arms_converged(probits)
+
+    return {"sweeps": np.array(run.outcome(list(probits[1:]), unpack, average, confirm))}
 
 
 def _amounts(run: Run, probits: Floats, treated: Flags, components: int) -> dict[str, Floats]:

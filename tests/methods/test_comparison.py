@@ -82,7 +82,7 @@ def test_slow_methods_wait_their_turn_and_a_failure_stops_nothing(simulate):
     assert not calls
     ours, bcf = results
     assert (ours.status, bcf.status) == ("failed", "done")
-    assert "no room" in ours.reason
+    assert ours.reason == "It stopped unexpectedly (MemoryError)."
 
 
 def inapplicable(study):
