@@ -2,7 +2,6 @@
 
 import argparse
 import cProfile
-import pstats
 import time
 
 import numpy as np
@@ -77,15 +76,15 @@ def measure(design: str) -> None:
 
     profile = cProfile.Profile()
     profile.runcall(fc.fit, data.frame, "treated", "event", cache=False, cores=1)
-    entries = pstats.Stats(profile).stats  # type: ignore[attr-defined]
-    library = sum(times[2] for place, times in entries.items() if "stochtree_cpp" in place[2])
+    entries = profile.getstats()  # pstats would lose one of two methods that share a name.
+    library = sum(one.inlinetime for one in entries if "stochtree_cpp" in str(one.code))
     rates = effective_draws(theirs) / their_time, effective_draws(ours) / taken
     row(
         f"{ours.rows:,}",
         f"{their_time:.1f} s, {rates[0]:.2f}",
         f"{taken:.1f} s, {rates[1]:.1f}",
         f"{rates[1] / rates[0]:.0f}",
-        f"{1 - library / sum(times[2] for times in entries.values()):.0%}",
+        f"{1 - library / sum(one.inlinetime for one in entries):.0%}",
         f"{(first[0] - start) / taken:.0%}",
         f"1/{taken / reopen:.0f}",
     )

@@ -75,7 +75,7 @@ def main() -> None:
     ratios = []
     for rows in args.rows:
         frame = study(rows)
-        ratios += [measure(rows, form.__name__, form(frame), 3) for form in (clean, messy)]
+        ratios += [measure(rows, form.__name__, form(frame), 9) for form in (clean, messy)]
     if args.million:
         import resource
 

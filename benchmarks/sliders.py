@@ -63,14 +63,14 @@ def main() -> None:
     folder, env = home.folder("fits").parent, {"PYTHONPATH": str(ui.ROOT)}
     with ui.chromium() as browser:
         with ui.serve(folder, STOCK, env=env) as server:
-            stock = response(browser, server.url + next(iter(paths.values())))
-        header("Study", "ms", f"Share of stock widgets ({stock:.0f} ms)", "Multiple of the first")
+            stock = {name: response(browser, server.url + path) for name, path in paths.items()}
+        header("Study", "ms", "On stock widgets", "Share of that", "Multiple of the first")
         with ui.serve(folder) as server:
             times = []
             for name, path in paths.items():
                 times.append(response(browser, server.url + path))
-                ratios = (f"{times[-1] / baseline:.2f}" for baseline in (stock, times[0]))
-                row(name, f"{times[-1]:.0f}", *ratios)
+                ratios = (f"{times[-1] / baseline:.2f}" for baseline in (stock[name], times[0]))
+                row(name, f"{times[-1]:.0f}", f"{stock[name]:.0f}", *ratios)
 
 
 if __name__ == "__main__":

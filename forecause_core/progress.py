@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Progress:
-    """``fraction`` runs from 0 to 1. ``provisional`` is the adjusted effect in the draws so far."""
+    """``fraction`` runs from 0 to 1. ``provisional`` is a rough adjusted effect, so far."""
 
     fraction: float
     stage: str

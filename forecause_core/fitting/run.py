@@ -26,8 +26,14 @@ class Run:
     """Fills arrays shaped (..., chains, draws), from chains that see the rows in ``order``."""
 
     def __init__(
-        self, chains: Chains, settings: Settings, order: Floats, listener: Listener
+        self,
+        chains: Chains,
+        settings: Settings,
+        order: Floats,
+        listener: Listener,
+        provisional: float | None,
     ) -> None:
+        self._provisional = provisional
         self._chains, self._settings, self._listener = chains, settings, listener
         self._order, self.unsort = order, np.argsort(order)
         self._draws = settings.draws_per_chain
@@ -122,8 +128,8 @@ class Run:
         def report(sweeps: int, provisional: float | None) -> None:
             nonlocal done
             done += sweeps
-            estimate = None if provisional is None else float(provisional)
-            self._listener(Progress(start + (end - start) * done / total, stage, estimate))
+            self._provisional = self._provisional if provisional is None else float(provisional)
+            self._listener(Progress(start + (end - start) * done / total, stage, self._provisional))
 
         return report
 

@@ -15,7 +15,7 @@ from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
 from forecause_core.fitting.chains import running
 from forecause_core.fitting.continuous import is_two_part
-from forecause_core.fitting.features import tree_features
+from forecause_core.fitting.features import linear_features, tree_features
 from forecause_core.fitting.forest import Trees
 from forecause_core.fitting.residuals import Residuals
 from forecause_core.fitting.run import Run, limited
@@ -36,9 +36,11 @@ def sample(
     two_part = study.continuous and is_two_part(study, settings)
     listener(Progress(0.0, "Starting the samplers"))
     with running(settings.chains, cores, trees.module) as chains:
+        covariates = design(study.covariates, every_level=True).matrix
+        rough = _by_least_squares(study, covariates)
+        listener(Progress(0.0, "Starting the samplers", rough))
         components = import_module(_CONTINUOUS).COMPONENTS if two_part else 1
         import_module(trees.module)
-        covariates = design(study.covariates, every_level=True).matrix
         events = study.response == (0 if settings.swaps_outcome else 1)
         outcome = study.response if study.continuous else events
         # One order for any order of the same rows, so that sorting a file changes no number.
@@ -50,7 +52,7 @@ def sample(
             "seen": np.ones(study.rows, bool),
             "trees": trees,
         }
-        run = Run(chains, settings, order, listener)
+        run = Run(chains, settings, order, listener, rough)
         probits = run.empty(1 if study.continuous and not two_part else 3, study.rows)
 
         chains.start(f"{_MODELS}:Propensity", shared, [settings.seed, 0])
@@ -103,6 +105,14 @@ def check_fittable(study: Study, settings: Settings) -> None:
             f"This fit needs about {needed:.1f} GB of memory and {free:.1f} GB is free. Keep fewer "
             "draws, leave out covariates with many levels, or analyse a random sample of the rows."
         )
+
+
+def _by_least_squares(study: Study, covariates: Floats) -> float | None:
+    """A rough adjusted effect to show until there are draws, where it is quick and well posed."""
+    if covariates.shape[1] > min(study.rows // 10, 400):
+        return None
+    columns = np.column_stack([linear_features(covariates), study.treated - study.treated.mean()])
+    return float(np.linalg.lstsq(columns.T @ columns, study.response @ columns)[0][-1])
 
 
 def _risks(

@@ -87,6 +87,16 @@ def test_with_no_covariates_the_fit_is_the_two_by_two_table(options):
     assert found.draws.std() == pytest.approx(error, rel=0.2)
 
 
+def test_a_provisional_answer_comes_before_any_draw_and_closes_on_the_final_one(tutorial):
+    reports = []
+    fit = fc.fit(tutorial.frame, "treated", "event", progress=reports.append, **QUICK)
+    final = fc.solve(fit, fc.Normal(0)).risk_difference.estimate
+    first = next(report for report in reports if report.provisional is not None)
+    assert first.fraction == 0
+    assert first.provisional == pytest.approx(final, abs=0.06)  # The crude gap is 0.11 away.
+    assert reports[-1].provisional == pytest.approx(final, abs=1e-5)
+
+
 def test_the_smallest_study_allowed_can_be_fitted():
     frame = pd.DataFrame({"t": [0, 1] * 5, "y": [0] * 5 + [1] * 5, "x": [3, 1, 4, 1, 5] * 2})
     assert fc.solve(fc.fit(frame, "t", "y", ["x"], **QUICK), fc.Normal(0)).risk_difference.covers(0)
