@@ -28,7 +28,7 @@ from pages.ui import choices, live, shell, state, text
 def show(found: dict[str, Finding], study: Study, fit: Fit | None) -> None:
     """A fragment of its own, so that its sliders redraw nothing above it."""
 
-    @shell.page
+    @shell.part
     def detail() -> None:
         titles = {key: METHODS[key].title for key in _PANELS}
         first = "oster" if study.continuous else "biprobit"
