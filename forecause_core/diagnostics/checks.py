@@ -88,7 +88,7 @@ def overlap(fit: Fit) -> Overlap:
 
     def make() -> Overlap:
         e = fit.means[0]
-        low, high = min(0.01, e.mean() / 4), 1 - min(0.01, (1 - e.mean()) / 4)
+        low, high = _least_chance(e), 1 - _least_chance(1 - e)
         if (study := fit.study) and 0 < study.treated.sum() < fit.rows:
             low, high = max(low, e[study.treated].min()), min(high, e[~study.treated].max())
         unsupported = {}
@@ -99,6 +99,14 @@ def overlap(fit: Fit) -> Overlap:
         return Overlap(float(low), float(high), (low <= e) & (e <= high), unsupported)
 
     return fit.derived("overlap", make)
+
+
+def _least_chance(chances: Floats) -> float:
+    """The arm's share is among the rows that pass, so that they pass again when taken alone."""
+    least = 0.0
+    while (raised := min(0.01, float(chances[chances >= least].mean()) / 4)) > least:
+        least = raised
+    return least
 
 
 def with_support(fit: Fit) -> Fit:

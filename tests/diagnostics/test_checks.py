@@ -44,6 +44,13 @@ def test_rows_unlike_any_treated_one_lack_support_even_in_a_small_study(tutorial
     assert found.supported[frame.x2 < -0.1].mean() < 0.05
 
 
+def test_the_rows_with_support_still_have_it_when_taken_alone():
+    e = np.repeat([1e-5, 0.005, 0.3], [900, 70, 30])
+    kept = fc.with_support(fc.Fit.from_probabilities(e, e, e))
+    assert kept.rows == 30
+    assert overlap(kept).supported.all()
+
+
 def test_a_rare_but_random_treatment_has_support():
     assert overlap(fc.Fit.from_probabilities([0.004] * 9, [0.5] * 9, [0.4] * 9)).supported.all()
 
