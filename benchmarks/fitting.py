@@ -1,10 +1,13 @@
 """Time the fit beside the tutorial's recipe, and see where it goes: python -m benchmarks.fitting"""
 
 import argparse
-import cProfile
 import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from unittest import mock
 
 import numpy as np
+import stochtree_cpp
 from scipy.special import ndtr, ndtri
 
 import forecause_core as fc
@@ -27,10 +30,8 @@ class RecipeForest(FixedForest):
         super().__init__(x, ForestPrior(trees, 1.0), random)
 
     def sweep(self, events: Flags, number: int) -> Floats:
-        self._residual.update_data(latent_noise(self.fitted, events, self._random))
-        state = (self._unused, self._forest, self._data, self._residual, self._rng, self._noise)
-        self._sampler.sample_one_iteration(*state, self._config, False, number < GROW_FROM_ROOT)
-        self.fitted = self._sampler.get_cached_forest_predictions()
+        noise = latent_noise(self.fitted, events, self._random)
+        self.update(noise, from_root=number < GROW_FROM_ROOT)
         return self.fitted
 
 
@@ -58,6 +59,30 @@ def effective_draws(fit: fc.Fit) -> float:
     return Convergence.of(halves).effective_draws
 
 
+@contextmanager
+def time_in_library() -> Iterator[list[float]]:
+    """Keeps, in a one-item list, the seconds spent inside stochtree's compiled methods.
+
+    A profiler would charge its own cost to our many short calls.
+    """
+    total = [0.0]
+
+    def timed(method: Callable[..., object]) -> Callable[..., object]:
+        def call(*arguments: object) -> object:
+            start = time.perf_counter()
+            result = method(*arguments)
+            total[0] += time.perf_counter() - start
+            return result
+
+        return call
+
+    with ExitStack() as patches:
+        for kind in (each for each in vars(stochtree_cpp).values() if isinstance(each, type)):
+            for name in [name for name in vars(kind) if name[0].isupper()]:
+                patches.enter_context(mock.patch.object(kind, name, timed(getattr(kind, name))))
+        yield total
+
+
 def measure(design: str) -> None:
     data = fc.simulate(design, seed=SEED)
     start = time.perf_counter()
@@ -74,17 +99,15 @@ def measure(design: str) -> None:
     fc.fit(data.frame, "treated", "event")
     reopen = seconds(lambda: fc.fit(data.frame, "treated", "event"))
 
-    profile = cProfile.Profile()
-    profile.runcall(fc.fit, data.frame, "treated", "event", cache=False, cores=1)
-    entries = profile.getstats()  # pstats would lose one of two methods that share a name.
-    library = sum(one.inlinetime for one in entries if "stochtree_cpp" in str(one.code))
+    with time_in_library() as library:
+        alone = seconds(lambda: fc.fit(data.frame, "treated", "event", cache=False, cores=1))
     rates = effective_draws(theirs) / their_time, effective_draws(ours) / taken
     row(
         f"{ours.rows:,}",
         f"{their_time:.1f} s, {rates[0]:.2f}",
         f"{taken:.1f} s, {rates[1]:.1f}",
         f"{rates[1] / rates[0]:.0f}",
-        f"{1 - library / sum(one.inlinetime for one in entries):.0%}",
+        f"{1 - library[0] / alone:.0%}",
         f"{(first[0] - start) / taken:.0%}",
         f"1/{taken / reopen:.0f}",
     )

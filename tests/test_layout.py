@@ -8,8 +8,8 @@ import forecause_core as fc
 from tests.browser import ROOT
 
 LAYERS = [
-    {"errors", "arrays", "progress", "threads", "memo"},
-    {"estimate"},
+    {"errors", "arrays", "progress", "threads", "memo", "children"},
+    {"estimate", "newton"},
     {"data"},
     {"confounders"},
     {"fitting"},

@@ -1,6 +1,6 @@
 """Do the three probabilities match what happened, and how well do they rank new rows?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,19 +8,18 @@ import pandas as pd
 from scipy.special import ndtr
 
 from forecause_core.arrays import Flags, Floats
-from forecause_core.data.design import design
 from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
+from forecause_core.fitting.chain import Chain, Problem
 from forecause_core.fitting.draws import Fit
-from forecause_core.fitting.features import linear_features
-from forecause_core.fitting.forest import Trees
-from forecause_core.fitting.settings import Settings
+from forecause_core.fitting.sampling import pose
+from forecause_core.fitting.settings import THIN, Settings
 from forecause_core.progress import Listener, Progress
 
 TARGETS = ("propensity", "risk_treated", "risk_control")
 LEARNERS = ("BART", "Logistic regression", "Gradient boosting")
 FOLDS = 5
-_BURN_IN, _DRAWS = 60, 60
+_BURN_IN, _DRAWS = 60, 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +73,9 @@ def cross_validate(study: Study, options: dict[str, Any], listener: Listener) ->
     random = np.random.default_rng(settings.seed)
     folds = np.empty(study.rows, int)
     folds[np.lexsort([random.random(study.rows), cells])] = np.arange(study.rows) % FOLDS
-    covariates = design(study.covariates, every_level=True).matrix
-    scaled = linear_features(covariates)
+    problem, order, _ = pose(study, replace(settings, engine="stochtree"))
+    unsort = np.argsort(order)
+    scaled = problem.predictors.linear[unsort].astype(float)
     rivals = [
         LogisticRegression(solver="newton-cholesky"),
         HistGradientBoostingClassifier(max_depth=3, early_stopping=False, random_state=0),
@@ -84,7 +84,8 @@ def cross_validate(study: Study, options: dict[str, Any], listener: Listener) ->
     for fold in range(FOLDS):
         listener(Progress(fold / FOLDS, f"Cross-validating, fold {fold + 1} of {FOLDS}"))
         held = folds == fold
-        scores[0][:, held] = _bart(study, covariates, ~held, settings, random)[:, held]
+        means = _bart(replace(problem, seen=~held[order]), [settings.seed, fold])
+        scores[0][:, held] = means[:, unsort[held]]
         for target, (rows, events) in enumerate(_targets(study)):
             for learner, rival in enumerate(rivals, 1):
                 rival.fit(scaled[rows & ~held], events[rows & ~held])
@@ -110,21 +111,12 @@ def _targets(study: Study) -> list[tuple[Flags, Flags]]:
     return [(everyone, study.treated), (study.treated, events), (~study.treated, events)]
 
 
-def _bart(
-    study: Study, covariates: Floats, seen: Flags, settings: Settings, random: np.random.Generator
-) -> Floats:
-    from forecause_core.fitting import models
-
-    def mean(model: models.Model) -> Floats:
-        total: Any = 0
-        for sweep in range(_BURN_IN + _DRAWS):
-            model.sweep()
-            total += ndtr(model.draw()) if sweep >= _BURN_IN else 0
-        return total / _DRAWS
-
-    shared: dict[str, Any] = {"covariates": covariates, "treated": study.treated, "seen": seen}
-    shared |= {"trees": Trees(settings.trees), "random": random}
-    e = mean(models.Propensity(**shared))[0].clip(1e-4, 1 - 1e-4)
-    events = study.response == (0 if settings.swaps_outcome else 1)
-    risks = mean(getattr(models, settings.outcome_model)(events=events, propensity=e, **shared))
-    return np.array([e, *(1 - risks if settings.swaps_outcome else risks)])
+def _bart(problem: Problem, seed: list[int]) -> Floats:
+    """Posterior means of the three probabilities, from one short chain."""
+    chain = Chain(problem, seed)
+    chain.pilot(_BURN_IN)
+    propensity = sum(chain.pilot(THIN) for _ in range(_DRAWS)) / _DRAWS
+    chain.begin(np.asarray(propensity))
+    chain.advance(1, _BURN_IN, both=False)
+    draws = (chain.advance(1, THIN, both=False)[0]["probits"][1:] for _ in range(_DRAWS))
+    return np.vstack([propensity, sum(map(ndtr, draws)) / _DRAWS])

@@ -1,19 +1,20 @@
-"""The models of a continuous outcome. A draw is one vector for each arm, treated first: the rows'
-locations, in a two-part model their probits, the packed ``Residuals``, and two corrections."""
+"""The models of a continuous outcome. Their draws are the arrays of a ``ContinuousFit``."""
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from forecause_core.arrays import Flags, Floats
-from forecause_core.fitting.features import smooth_terms
-from forecause_core.fitting.forest import Trees
+from forecause_core.fitting.features import Predictors
+from forecause_core.fitting.forest import Forest
+from forecause_core.fitting.linear import Linear
 from forecause_core.fitting.models import (
     PROPENSITY_SDS,
-    Model,
+    Draw,
+    Outcome,
     PerArm,
     linear_part,
-    outcome_features,
+    population_means,
 )
 from forecause_core.fitting.residuals import Residuals
 
@@ -23,83 +24,72 @@ COMPONENTS = 24
 _NOISE_GUESS, _NOISE_ROWS, _FOREST_SD, _CENTRE_SD = 0.2, 3, 0.5, 2.0
 
 
-class NormalArms(Model):
-    """BART with normal noise, separately in each arm. It learns from the rows in ``seen``."""
+class NormalArms(Outcome):
+    """BART with normal noise, separately in each arm."""
 
-    def __init__(
-        self,
-        covariates: Floats,
-        treated: Flags,
-        response: Floats,
-        propensity: Floats,
-        seen: Flags,
-        trees: Trees,
-        random: Generator,
-    ) -> None:
-        terms, _ = smooth_terms(covariates, response, [treated], seen)
-        features = outcome_features(covariates, propensity)
-        free = [x - x.mean() for x in (propensity, ndtri(propensity))]
+    def _build(self, predictors: Predictors) -> None:
+        features, terms, _ = self._columns(predictors)
         self.arms = [
-            _Regression(features, free, terms, response, arm & seen, trees, random)
-            for arm in (treated, ~treated)
+            _Regression(
+                linear_part(self._selection, PROPENSITY_SDS, terms, self._random),
+                self._trees.forest(features, _FOREST_SD, self._random),
+                self._response,
+                arm & self._seen,
+                self._random,
+            )
+            for arm in (self._treated, ~self._treated)
         ]
-        self.warm_up()
 
-    def update(self, trees: bool) -> None:
+    def sweep(self, trees: bool = True) -> None:
         for arm in self.arms:
             arm.update(trees)
 
-    def sweep(self) -> None:
-        self.update(trees=True)
+    def draw(self) -> Draw:
+        return {
+            "locations": [arm.location for arm in self.arms],
+            # One component, of weight 1 and centre 0, and means that need no correction.
+            "packed": [[arm.unit * arm.noise**0.5, 1, 0] for arm in self.arms],
+            "corrections": np.ones((2, 2)),
+        }
 
-    def draw(self) -> list[Floats]:
-        # One component, of weight 1 and centre 0, and means that need no correction.
-        return [np.r_[arm.location, arm.unit * arm.noise**0.5, 1, 0, 1, 1] for arm in self.arms]
+    def effects(self, chances: Floats, draw: Draw) -> Floats:
+        return population_means(np.subtract(*draw["locations"]), self._treated)
 
 
-class TwoPart(Model):
+class TwoPart(Outcome):
     """Probit BART for being above zero, and BART with mixture residuals for the log of the amount.
 
     The mixture learns from the regression's residuals and never feeds back: if it did, tied or
     rounded amounts would pull the regression flat and leave their confounding in the estimate.
     """
 
-    def __init__(
-        self,
-        covariates: Floats,
-        treated: Flags,
-        response: Floats,
-        propensity: Floats,
-        seen: Flags,
-        trees: Trees,
-        random: Generator,
-    ) -> None:
-        positive = response > 0
-        self._response, self._random, self._arms = response, random, (treated, ~treated)
-        self._odds = (1 / propensity - 1, 1 / (1 / propensity - 1))
-        self._zeros = PerArm(covariates, treated, positive, propensity, seen, trees, random)
-        logs = np.log(np.where(positive, response, 1))
-        self._logs = NormalArms(
-            covariates, treated, logs, propensity, seen & positive, trees, random
-        )
-        self._mixtures = [_DirichletMixture(arm.left_over, random) for arm in self._logs.arms]
+    def _build(self, predictors: Predictors) -> None:
+        treated, propensity, positive = self._treated, self._propensity, self._response > 0
+        self._arms, self._odds = (treated, ~treated), (1 / propensity - 1, 1 / (1 / propensity - 1))
+        logs, rest = np.log(np.where(positive, self._response, 1)), (self._trees, self._random)
+        self._zeros = PerArm(predictors, treated, positive, propensity, self._seen, *rest)
+        self._logs = NormalArms(predictors, treated, logs, propensity, self._seen & positive, *rest)
+        self._mixtures = [_DirichletMixture(arm.left_over, self._random) for arm in self._logs.arms]
 
-    def update(self, trees: bool) -> None:
-        self._zeros.update(trees)
-        if trees:
-            self._logs.update(trees)
+    def sweep(self, trees: bool = True) -> None:
+        if trees:  # Each part has warmed up by itself.
+            self._zeros.sweep()
+            self._logs.sweep()
             for arm, mixture in zip(self._logs.arms, self._mixtures, strict=True):
                 mixture.update(arm.left_over)
 
-    def draw(self) -> list[Floats]:
-        draws = []
-        for arm, probit in enumerate(self._zeros.draw()):
-            logs = self._logs.arms[arm]
-            packed = self._mixtures[arm].packed(logs.unit)
-            means = np.exp(logs.location) * Residuals.unpack(packed[:, None]).mean_of_exp
-            corrections = self._corrections(arm, ndtr(probit) * means)
-            draws.append(np.concatenate([logs.location, probit, packed, corrections]))
-        return draws
+    def draw(self) -> Draw:
+        arms = zip(self._logs.arms, self._mixtures, strict=True)
+        draw = self._logs.draw() | self._zeros.draw()
+        draw["packed"] = [mixture.packed(arm.unit) for arm, mixture in arms]
+        means = _uncorrected_means(ndtr(draw["risks"]), draw)
+        return draw | {"corrections": [self._corrections(arm, means[arm]) for arm in range(2)]}
+
+    def effects(self, chances: Floats, draw: Draw) -> Floats:
+        treated, control = _uncorrected_means(chances[1:], draw)
+        treated *= np.where(self._treated, *draw["corrections"][0])
+        control *= np.where(~self._treated, *draw["corrections"][1])
+        return population_means(treated - control, self._treated)
 
     def _corrections(self, arm: int, means: Floats) -> list[float]:
         """The two factors that make the model's means agree with the observed ones.
@@ -117,24 +107,21 @@ class TwoPart(Model):
         ]
 
 
+def _uncorrected_means(positive: Floats, draw: Draw) -> Floats:
+    """A two-part model's mean in each arm, shaped (2, rows)."""
+    factors = Residuals.unpack(np.transpose(draw["packed"])).mean_of_exp
+    return positive * np.exp(draw["locations"]) * factors[:, None]
+
+
 class _Regression:
     """One arm's linear terms, forest and noise variance, in units of that arm's SD."""
 
     def __init__(
-        self,
-        features: Floats,
-        free: list[Floats],
-        terms: Floats,
-        response: Floats,
-        used: Flags,
-        trees: Trees,
-        random: Generator,
+        self, linear: Linear, forest: Forest, response: Floats, used: Flags, random: Generator
     ) -> None:
-        self._used, self._random = used, random
+        self._linear, self._forest, self._used, self._random = linear, forest, used, random
         self._centre, self.unit = response[used].mean(), response[used].std()
         self._residual = np.where(used, (response - self._centre) / self.unit, 0)
-        self._linear = linear_part(free, PROPENSITY_SDS, terms, random)
-        self._forest = trees.forest(features, _FOREST_SD, random)
         self._linear.use_rows(used)
         self._forest.use_rows(used)
         self.noise = 1.0

@@ -13,11 +13,8 @@ from scipy.special import ndtr, ndtri
 from forecause_core.arrays import Floats, Indices
 from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
-from forecause_core.fitting.settings import Settings
+from forecause_core.fitting.settings import PROBIT_LIMIT, Settings
 from forecause_core.memo import Memo
-
-# Probits are held within this, so no probability is nearer than 1e-9 to 0 or 1.
-PROBIT_LIMIT = 6.0
 
 T = TypeVar("T")
 

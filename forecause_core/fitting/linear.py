@@ -5,9 +5,10 @@ covariates in the estimate. Linear terms take up the slopes, and the trees fit w
 """
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, solve_triangular
+from scipy.linalg.lapack import dpotrf, dtrtrs
 
 from forecause_core.arrays import Flags, Floats
+from forecause_core.fitting.terms import gram
 
 
 class Linear:
@@ -27,58 +28,67 @@ class Linear:
     ) -> None:
         # Single precision halves the memory that each update reads twice over.
         self.matrix, self._random = np.asfortranarray(matrix, np.float32), random
-        self._free = np.square(free)
-        self._shrunk = [_Horseshoe(size, scale, random) for size, scale in groups if size]
-        self._used: Flags | float = 1.0
-        self._gram = _gram(self.matrix)
+        self._free = len(free)
+        self._horseshoe = _Horseshoe([group for group in groups if group[0]], random)
+        self._priors = np.append(1 / np.square(free), self._horseshoe.precisions)
+        self._used: Flags | None = None
+        self._gram = gram(self.matrix)
         self.coefficients = np.zeros(matrix.shape[1])
         self.fitted = np.zeros(len(matrix))
 
     def use_rows(self, used: Flags) -> None:
         """Learn only from these rows. The cost is in proportion to the rows that change."""
-        change = used - np.asarray(self._used, float)
-        self._gram += _gram(self.matrix[change > 0]) - _gram(self.matrix[change < 0])
+        before = np.ones_like(used) if self._used is None else self._used
+        self._gram += gram(self.matrix[used & ~before]) - gram(self.matrix[before & ~used])
         self._used = used
 
-    def update(self, residual: Floats, noise: float = 1.0) -> None:
-        """Redraw the coefficients. ``residual`` is net of the whole model, and is kept so."""
-        variances = np.concatenate([self._free, *(group.variances for group in self._shrunk)])
-        precision = self._gram / noise + np.diag(1 / variances)
-        factor = cholesky(precision, lower=True, check_finite=False)
-        score: Floats = self.matrix.T @ (residual * self._used).astype(np.float32)
-        score = (score + self._gram @ self.coefficients) / noise
-        shocks = self._random.standard_normal(len(score))
-        self.coefficients = cho_solve((factor, True), score, check_finite=False)
-        self.coefficients += solve_triangular(factor.T, shocks, check_finite=False)
-        fitted = (self.matrix @ self.coefficients.astype(np.float32)).astype(float)
-        residual -= fitted - self.fitted
-        self.fitted = fitted
-        start = len(self._free)
-        for group in self._shrunk:
-            group.update(self.coefficients[start : start + len(group.variances)])
-            start += len(group.variances)
+    def update(self, residual: Floats, noise: float = 1.0, overshoot: float = 0.0) -> None:
+        """Redraw the coefficients. ``residual`` is net of the whole model, and is kept so.
 
-
-def _gram(matrix: Floats) -> Floats:
-    double = matrix.astype(float)
-    return double.T @ double
+        With an ``overshoot`` from 0 to 1, they land that much beyond their conditional mean, on
+        the far side from where they were (Adler, 1981). The posterior stays the same.
+        """
+        precision = self._gram / noise
+        precision.ravel()[:: len(precision) + 1] += self._priors
+        factor, failed = dpotrf(precision, lower=True)
+        assert not failed
+        heard = residual if self._used is None else residual * self._used
+        slope = heard.astype(np.float32) @ self.matrix / noise - self._priors * self.coefficients
+        # A term that its prior holds in place would only swing, and keep its scale from moving.
+        beyond = overshoot - overshoot * self._priors / factor.diagonal() ** 2
+        step = (1 + beyond) * dtrtrs(factor, slope, lower=True)[0]
+        step += np.sqrt(1 - beyond * beyond) * self._random.standard_normal(len(step))
+        self.coefficients = self.coefficients + dtrtrs(factor, step, lower=True, trans=1)[0]
+        residual += self.fitted
+        self.fitted = (self.matrix @ self.coefficients.astype(np.float32)).astype(float)
+        residual -= self.fitted
+        self._horseshoe.update(self.coefficients[self._free :])
+        self._priors[self._free :] = self._horseshoe.precisions
 
 
 class _Horseshoe:
-    """Half-Cauchy scales, one shared and one for each term (Makalic and Schmidt 2016)."""
+    """Half-Cauchy scales, one for each group and one for each term (Makalic and Schmidt 2016).
 
-    def __init__(self, size: int, scale: float, random: np.random.Generator) -> None:
-        self._scale, self._random = scale, random
-        self._shared, self._own = scale**2, np.ones(size)
+    Both kinds are held as precisions in one vector, the terms' first.
+    """
+
+    def __init__(self, groups: list[tuple[int, float]], random: np.random.Generator) -> None:
+        sizes = np.array([size for size, _ in groups], int)
+        self._group, self._random = np.repeat(np.arange(len(sizes)), sizes), random
+        self._typical = np.append(np.ones(sizes.sum()), [scale**-2 for _, scale in groups])
+        self._shapes = np.append(np.ones(sizes.sum()), (sizes + 1) / 2)
+        self._all = self._typical.copy()
+        self._own, self._shared = np.split(self._all, [sizes.sum()])
 
     @property
-    def variances(self) -> Floats:
-        # The cap keeps a term that separates the classes from running off to infinity.
-        return np.clip(self._shared * self._own, 1e-10, 4.0)
+    def precisions(self) -> Floats:
+        # The floor keeps a term that separates the classes from running off to infinity.
+        return np.minimum(np.maximum(self._own * self._shared[self._group], 0.25), 1e10)
 
     def update(self, coefficients: Floats) -> None:
-        size, random, halves = len(self._own), self._random, coefficients**2 / 2
-        rates = random.exponential(size=size) / (1 + 1 / self._own)
-        self._own = (rates + halves / self._shared) / random.exponential(size=size)
-        rate = random.exponential() / (1 / self._scale**2 + 1 / self._shared)
-        self._shared = (rate + np.sum(halves / self._own)) / random.gamma((size + 1) / 2)
+        size, halves = len(self._own), coefficients * coefficients / 2
+        rates = self._random.standard_exponential(len(self._all)) / (self._typical + self._all)
+        gammas = self._random.standard_gamma(self._shapes)
+        self._own[:] = gammas[:size] / (rates[:size] + halves * self._shared[self._group])
+        sums = np.bincount(self._group, halves * self._own)
+        self._shared[:] = gammas[size:] / (rates[size:] + sums)

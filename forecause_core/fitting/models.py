@@ -1,16 +1,18 @@
-"""The models of the reduced form. Each can ``sweep`` once and ``draw`` its current probits."""
+"""The models of the propensity and of a yes/no outcome."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtr, ndtri
 
 from forecause_core.arrays import Flags, Floats
-from forecause_core.fitting.features import linear_features, smooth_terms, tree_features
+from forecause_core.fitting.features import Predictors, linear_features, side_by_side
 from forecause_core.fitting.forest import Forest, Trees
 from forecause_core.fitting.linear import Linear
 from forecause_core.fitting.probit import Probit
+from forecause_core.fitting.terms import smooth_terms
 
 # Prior SDs on the probit scale. docs/method.md gives the reasons.
 INTERCEPT_SD = 2.0
@@ -23,73 +25,75 @@ EFFECT_FOREST_SD = 0.15
 SHARE_FOREST_SD = 0.15
 SCORE_SD = 0.7
 
+# Passes in which the linear terms take the slopes, before any tree is grown to imitate them.
 _WARM_UP = 30
 _MOST_EFFECT_SLOPES = 30
 
 
-class Model(ABC):
-    @abstractmethod
-    def update(self, trees: bool) -> None:
-        """One Gibbs pass, over the trees too or over the rest alone."""
-
-    @abstractmethod
-    def draw(self) -> list[Floats]:
-        """The probit of e, or the probits of p1 and p0, at each row."""
-
-    def sweep(self) -> None:
-        # The latent normals are what holds an average back, and a pass without trees is cheap.
-        self.update(trees=False)
-        self.update(trees=True)
-
-    def warm_up(self) -> None:
-        """Let the linear terms take the slopes before any tree is grown to imitate them."""
-        for _ in range(_WARM_UP):
-            self.update(trees=False)
+# Arrays by name. Each has a line for the treated arm and then one for the control arm.
+Draw = dict[str, Any]
 
 
-class Propensity(Model):
+class Propensity:
     def __init__(
-        self, covariates: Floats, treated: Flags, seen: Flags, trees: Trees, random: Generator
+        self, predictors: Predictors, treated: Flags, seen: Flags, trees: Trees, random: Generator
     ) -> None:
         self._treated = treated
-        terms, _ = smooth_terms(covariates, treated, [], seen)
-        forest = trees.forest(tree_features(covariates), FOREST_SD, random)
+        terms, _ = smooth_terms(predictors.linear, treated, [], seen)
+        forest = trees.forest(predictors.ranks, FOREST_SD, random)
         self._model = Probit(linear_part([], [], terms, random), [forest], seen, random)
-        self.warm_up()
-
-    def update(self, trees: bool) -> None:
-        self._model.update(self._treated, trees)
+        for _ in range(_WARM_UP):
+            self._model.update(treated, trees=False)
 
     def sweep(self) -> None:
-        self.update(trees=True)
+        self._model.update(self._treated)
 
-    def draw(self) -> list[Floats]:
-        return [self._model.index]
+    @property
+    def index(self) -> Floats:
+        return self._model.index
 
 
-class Outcome(Model):
+class Outcome(ABC):
     """What the outcome models share. Each sees the estimated propensity as one more covariate."""
 
     def __init__(
         self,
-        covariates: Floats,
+        predictors: Predictors,
         treated: Flags,
-        events: Flags,
+        response: Floats,
         propensity: Floats,
         seen: Flags,
         trees: Trees,
         random: Generator,
     ) -> None:
-        self._treated, self._events, self._propensity = treated, events, propensity
+        self._treated, self._response, self._propensity = treated, response, propensity
         self._seen, self._trees, self._random = seen, trees, random
-        terms, score = smooth_terms(covariates, events, [treated], seen)
         self._selection = [x - x.mean() for x in (propensity, ndtri(propensity))]
-        self._build(outcome_features(covariates, propensity), terms, score)
-        self.warm_up()
+        self._build(predictors)
+        for _ in range(_WARM_UP):
+            self.sweep(trees=False)
 
     @abstractmethod
-    def _build(self, features: Floats, terms: Floats, score: Floats) -> None:
-        """Make the model from the trees' columns, the linear ones and a rough risk score."""
+    def _build(self, predictors: Predictors) -> None:
+        """Make the model's parts."""
+
+    @abstractmethod
+    def sweep(self, trees: bool = True) -> None:
+        """One Gibbs pass, over the trees too or over the rest alone."""
+
+    @abstractmethod
+    def draw(self) -> Draw:
+        """The present state. ``risks`` holds the probits of p1 and p0 at each row."""
+
+    def effects(self, chances: Floats, draw: Draw) -> Floats:
+        """The adjusted effect on all rows, the treated and the controls. ``chances`` holds the
+        propensity and any risks, as probabilities."""
+        return population_means(chances[1] - chances[2], chances[0])
+
+    def _columns(self, predictors: Predictors) -> tuple[Floats, Floats, Floats]:
+        """The trees' columns, the linear ones, and a rough score for the outcome."""
+        terms, score = smooth_terms(predictors.linear, self._response, [self._treated], self._seen)
+        return predictors.ranks_with(self._propensity), terms, score
 
     def _plain(self, features: Floats, terms: Floats) -> Probit:
         linear = linear_part(self._selection, PROPENSITY_SDS, terms, self._random)
@@ -106,16 +110,18 @@ class CausalForest(Outcome):
     does not leak into the effect, and the chain moves quickly.
     """
 
-    def _build(self, features: Floats, terms: Floats, score: Floats) -> None:
+    def _build(self, predictors: Predictors) -> None:
+        features, terms, score = self._columns(predictors)
         basis = self._treated - self._propensity
         few = terms if terms.shape[1] <= _MOST_EFFECT_SLOPES else terms[:, :0]
-        self._modifiers = linear_features(np.column_stack([self._selection[1], score, few]))
+        modifiers = linear_features(side_by_side(self._selection[1], score, few))
+        self._modifiers = modifiers.astype(np.float32)
         linear = linear_part(
             [basis, *self._selection],
             [EFFECT_SD, *PROPENSITY_SDS],
             terms,
             self._random,
-            self._modifiers * basis[:, None],
+            self._modifiers * side_by_side(basis),
         )
         self._effect = self._trees.forest(
             features, EFFECT_FOREST_SD, self._random, basis, minor=True, alpha=0.5
@@ -124,69 +130,78 @@ class CausalForest(Outcome):
             linear, [self._forest(features), self._effect], self._seen, self._random
         )
 
-    def update(self, trees: bool) -> None:
-        self._model.update(self._events, trees)
+    def sweep(self, trees: bool = True) -> None:
+        self._model.update(self._response, trees)
+        if trees:  # In a large study the effect's forest holds its average back, and it is small.
+            self._model.update_forest(self._response, self._effect)
 
-    def draw(self) -> list[Floats]:
+    def draw(self) -> Draw:
         coefficients = self._model.linear.coefficients
-        slopes = self._modifiers @ coefficients[-self._modifiers.shape[1] :]
+        slopes = self._modifiers @ coefficients[-self._modifiers.shape[1] :].astype(np.float32)
         effect = coefficients[1] + slopes + self._effect.predict()
         control = self._model.index - effect * self._treated
-        return [control + effect, control]
+        return {"risks": [control + effect, control]}
 
 
 class Monotone(Outcome):
     """The paper's model: p1 = Φ(h1) and p0 = Φ(h0) Φ(h1), so treatment can only raise the risk."""
 
-    def _build(self, features: Floats, terms: Floats, score: Floats) -> None:
+    def _build(self, predictors: Predictors) -> None:
+        features, terms, score = self._columns(predictors)
         self._risk = self._plain(features, terms)
         free, sds = [score, self._selection[1]], [SCORE_SD, PROPENSITY_SDS[1]]
         linear = linear_part(free, sds, terms[:, :0], self._random, terms)
         forest = self._trees.forest(features, SHARE_FOREST_SD, self._random, minor=True)
         self._share = Probit(linear, [forest], self._seen, self._random)
 
-    def update(self, trees: bool) -> None:
-        update_monotone(self._risk, self._share, self._treated, self._events, self._random, trees)
+    def sweep(self, trees: bool = True) -> None:
+        # The gates hold an average back, and a pass without trees is cheap.
+        for grow in (False, trees):
+            update_monotone(
+                self._risk, self._share, self._treated, self._response, self._random, grow
+            )
 
-    def draw(self) -> list[Floats]:
+    def draw(self) -> Draw:
         risk = self._risk.index
-        return [risk, np.minimum(ndtri(ndtr(risk) * ndtr(self._share.index)), risk)]
+        return {"risks": [risk, np.minimum(ndtri(ndtr(risk) * ndtr(self._share.index)), risk)]}
 
 
 class SingleForest(Outcome):
     """One forest that may split on the treatment like any other column."""
 
-    def _build(self, features: Floats, terms: Floats, score: Floats) -> None:
-        self._swapped = np.column_stack([features, ~self._treated])
+    def _build(self, predictors: Predictors) -> None:
+        features, terms, _ = self._columns(predictors)
+        self._swapped = side_by_side(features, ~self._treated)
         free = [self._treated - self._propensity, *self._selection]
         linear = linear_part(free, [EFFECT_SD, *PROPENSITY_SDS], terms, self._random)
-        forest = self._forest(np.column_stack([features, self._treated]))
+        forest = self._forest(side_by_side(features, self._treated))
         self._model = Probit(linear, [forest], self._seen, self._random)
 
-    def update(self, trees: bool) -> None:
-        self._model.update(self._events, trees)
+    def sweep(self, trees: bool = True) -> None:
+        self._model.update(self._response, trees)
 
-    def draw(self) -> list[Floats]:
+    def draw(self) -> Draw:
         linear, own = self._model.linear, self._model.index
         other = linear.fitted + linear.coefficients[1] * np.where(self._treated, -1, 1)
         other += self._model.forests[0].predict(self._swapped)
-        return [np.where(self._treated, own, other), np.where(self._treated, other, own)]
+        return {"risks": np.where(self._treated, [own, other], [other, own])}
 
 
 class PerArm(Outcome):
     """A separate model for the treated and for the controls."""
 
-    def _build(self, features: Floats, terms: Floats, score: Floats) -> None:
+    def _build(self, predictors: Predictors) -> None:
+        features, terms, _ = self._columns(predictors)
         self._arms = [self._plain(features, terms) for _ in range(2)]
         self._arms[0].use_rows(self._treated)
         self._arms[1].use_rows(~self._treated)
 
-    def update(self, trees: bool) -> None:
+    def sweep(self, trees: bool = True) -> None:
         for arm in self._arms:
-            arm.update(self._events, trees)
+            arm.update(self._response, trees)
 
-    def draw(self) -> list[Floats]:
-        return [arm.index for arm in self._arms]
+    def draw(self) -> Draw:
+        return {"risks": [arm.index for arm in self._arms]}
 
 
 def update_monotone(
@@ -206,10 +221,11 @@ def update_monotone(
         model.update(events, trees)
 
 
-def outcome_features(covariates: Floats, propensity: Floats) -> Floats:
-    # Without covariates the estimated propensity is one number, give or take rounding.
-    columns = np.column_stack([covariates, propensity]) if covariates.size else covariates
-    return tree_features(columns)
+def population_means(values: Floats, treated: Floats) -> Floats:
+    """Means over all rows, the treated and the controls, given how far each row is treated."""
+    total, share = values.sum(dtype=float), treated.sum(dtype=float)
+    part = (values * treated).sum(dtype=float)
+    return np.array([total / len(values), part / share, (total - part) / (len(values) - share)])
 
 
 def linear_part(
@@ -222,6 +238,6 @@ def linear_part(
     """An intercept, ``free`` columns with prior ``sds``, shrunk ``terms``, and ``modifiers`` of the
     effect, which are shrunk harder."""
     modifiers = terms[:, :0] if modifiers is None else modifiers
-    matrix = np.column_stack([np.ones(len(terms)), *free, terms, modifiers])
+    matrix = side_by_side(np.ones(len(terms)), *free, terms, modifiers)
     groups = [(terms.shape[1], SLOPE_SCALE), (modifiers.shape[1], EFFECT_SLOPE_SCALE)]
     return Linear(matrix, [INTERCEPT_SD, *sds], groups, random)

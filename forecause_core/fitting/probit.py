@@ -1,4 +1,12 @@
-"""P(event | x) = Φ(linear terms + forests), sampled through Albert and Chib's latent normals."""
+"""P(event | x) = Φ(linear terms + forests), sampled through Albert and Chib's latent normals.
+
+Plain Gibbs draws of the latents and of the index hold each other back, the more so the rarer the
+event. So both are overrelaxed (Neal, 1998): each moves to the far side of its conditional
+distribution, which leaves the posterior the same and carries the chain on in one direction.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -6,6 +14,9 @@ from scipy.special import ndtr, ndtri
 from forecause_core.arrays import Flags, Floats
 from forecause_core.fitting.forest import Forest
 from forecause_core.fitting.linear import Linear
+
+OVERSHOOT = 0.85
+_FRESH_EVERY = 16
 
 
 class Probit:
@@ -15,33 +26,60 @@ class Probit:
         self, linear: Linear, forests: list[Forest], seen: Flags, random: np.random.Generator
     ) -> None:
         self.linear, self.forests, self._seen, self._random = linear, forests, seen, random
+        self.index = linear.fitted
+        self._noise: Floats | None = None
         if not seen.all():
             self.use_rows(seen)
 
-    @property
-    def index(self) -> Floats:
-        return sum((forest.fitted for forest in self.forests), self.linear.fitted)
-
     def use_rows(self, used: Flags) -> None:
         """Narrow the rows learnt from, until the next call."""
+        self._noise = None  # The rows were chosen with no regard to it.
         self.linear.use_rows(used & self._seen)
         for forest in self.forests:
             forest.use_rows(used & self._seen)
 
     def update(self, events: Flags, trees: bool = True) -> None:
         """Redraw the latent normals, the linear part and, unless told not to, the trees."""
-        residual = latent_noise(self.index, events, self._random)
-        self.linear.update(residual)
-        for forest in self.forests if trees else []:
-            forest.update(residual)
+        with self._latent(events) as noise:
+            self.linear.update(noise, overshoot=OVERSHOOT)
+            for forest in self.forests if trees else []:
+                forest.update(noise)
+
+    def update_forest(self, events: Flags, forest: Forest) -> None:
+        """Redraw the latent normals and one of the forests."""
+        with self._latent(events) as noise:
+            forest.update(noise)
+
+    @contextmanager
+    def _latent(self, events: Flags) -> Iterator[Floats]:
+        """New latents, as their distance from the index. The parts keep that up as they move."""
+        if self._noise is None:
+            self._noise = latent_noise(self.index, events, self._random)
+        else:
+            self._noise = swung(self._noise, self.index, events, self._random)
+        yield self._noise
+        self.index = sum((forest.fitted for forest in self.forests), self.linear.fitted)
 
 
 def latent_noise(index: Floats, events: Flags, random: np.random.Generator) -> Floats:
     """Standard normal noise, given that index + noise is positive exactly where ``events`` is."""
-    # A plain draw usually lands on the right side, and costs a fraction of inverting the CDF.
-    noise = random.standard_normal(len(index))
-    missed = np.flatnonzero((noise > -index) != events)
-    sign = 2.0 * events[missed] - 1
-    mass = ndtr(np.maximum(sign * index[missed], -30)) * (1 - random.random(len(missed)))
-    noise[missed] = -sign * np.minimum(ndtri(mass), 8.5)
-    return noise
+    sign = 2.0 * events - 1
+    mass = ndtr(np.maximum(sign * index, -30)) * (1 - random.random(len(index)))
+    return -sign * np.minimum(ndtri(mass), 8.5)
+
+
+def swung(noise: Floats, index: Floats, events: Flags, random: np.random.Generator) -> Floats:
+    """From one draw of ``latent_noise`` to another, which tends to lie on the far side.
+
+    Each row is a weight on a spring, given a random push, that bounces off the wall at -index
+    (Pakman and Paninski, 2014). Half a period later it is at the returned place. That needs no
+    normal CDF. A row that never reaches its wall would keep its size, so some are drawn afresh.
+    """
+    push = random.standard_normal(len(noise))
+    sign = 2.0 * events - 1
+    # The wall's distance over the swing's amplitude. At 1 the weight never reaches it.
+    room = (sign * index / np.sqrt(noise * noise + push * push)).clip(-1, 1)
+    moved = sign * np.abs(push) * np.sqrt(1 - room * room) - noise * room
+    fresh = slice(random.integers(_FRESH_EVERY), None, _FRESH_EVERY)
+    moved[fresh] = latent_noise(index[fresh], events[fresh], random)
+    return moved

@@ -7,10 +7,12 @@ from numbers import Integral
 from forecause_core.errors import ForecauseError
 
 # Part of every cache key. Raise it when the same study and settings would give other draws.
-MODEL_VERSION = 1
+MODEL_VERSION = 2
 
 # Sweeps of the outcome model between kept draws, at an effort of 1.
 THIN = 2
+# Probits are held within this, so no probability is nearer than 1e-9 to 0 or 1.
+PROBIT_LIMIT = 6.0
 
 MODELS = {
     "causal_forest": "Causal forest",
@@ -80,8 +82,6 @@ class Settings:
             raise ForecauseError(
                 f"engine must be one of {', '.join(ENGINES)}, not {self.engine!r}."
             )
-        if self.monotone and self.engine == "bartz":
-            raise ForecauseError("The monotone model runs on stochtree alone. Leave out engine.")
         for name, (low, high) in LIMITS.items():
             value = getattr(self, name)
             if not isinstance(value, Integral) or not low <= int(value) <= high:
@@ -96,7 +96,7 @@ class Settings:
         """These settings, with the engine that a study of this size gets."""
         if self.engine != "auto":
             return self
-        worthwhile = rows >= BARTZ_ROWS and not self.monotone and bartz_installed()
+        worthwhile = rows >= BARTZ_ROWS and bartz_installed()
         return replace(self, engine="bartz" if worthwhile else "stochtree")
 
     @property
@@ -107,11 +107,6 @@ class Settings:
     def longer_effort(self, sweeps: int) -> int:
         """The effort that starts a run at twice the length of one that took ``sweeps``."""
         return 2 * sweeps // (THIN * self.draws_per_chain)
-
-    @property
-    def outcome_model(self) -> str:
-        """The name of its class in ``models``."""
-        return "Monotone" if self.monotone else self.model.title().replace("_", "")
 
     @property
     def swaps_outcome(self) -> bool:

@@ -9,8 +9,9 @@ from forecause_core.arrays import Floats
 from forecause_core.errors import ForecauseError
 from forecause_core.methods.biprobit import Biprobit, Profile, biprobit, summarise
 from forecause_core.methods.finding import Finding, Method, NotApplicable, Threshold
-from forecause_core.methods.probit import Point, maximise, outcome_probit, probit
+from forecause_core.methods.probit import outcome_probit, probit
 from forecause_core.methods.sample import Sample
+from forecause_core.newton import Point, maximise
 
 METHOD = Method(
     "altonji",

@@ -13,8 +13,9 @@ from forecause_core.errors import ForecauseError
 from forecause_core.estimate import Estimate
 from forecause_core.methods.bivariate import Model, require_rho
 from forecause_core.methods.finding import CRITICAL, NotApplicable, wald
-from forecause_core.methods.probit import Point, log_density, maximise
+from forecause_core.methods.probit import log_density
 from forecause_core.methods.sample import Sample
+from forecause_core.newton import Point, maximise
 
 GRID = np.arange(-9, 10) / 10
 # The likelihood-ratio test at 5% accepts any rho within this much of the highest log-likelihood.

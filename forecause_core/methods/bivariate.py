@@ -14,7 +14,6 @@ from forecause_core.errors import ForecauseError
 from forecause_core.methods.finding import NotApplicable
 from forecause_core.methods.linear import Columns, independent
 from forecause_core.methods.probit import (
-    Point,
     log_density,
     outcome_probit,
     penalty,
@@ -22,6 +21,7 @@ from forecause_core.methods.probit import (
     require_cases,
 )
 from forecause_core.methods.sample import Sample
+from forecause_core.newton import Point
 
 LARGEST_RHO = 0.99
 # Owen's formula is a difference of terms near 1/2, so below this it has few digits left.

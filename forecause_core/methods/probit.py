@@ -1,38 +1,26 @@
-"""Newton's method, and a probit that knows which rows it predicts perfectly.
+"""A probit that knows which rows it predicts perfectly.
 
 A level in which everyone has the same outcome sends its coefficient to infinity. A negligible
 penalty on the index keeps the fit finite, and the rows whose index only that penalty holds in
 place are the separated ones. Library probits stop there without saying which rows they are.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 from scipy.special import log_ndtr
 
 from forecause_core.arrays import Flags, Floats, Indices
 from forecause_core.methods.finding import NotApplicable
 from forecause_core.methods.linear import Columns
 from forecause_core.methods.sample import Sample
+from forecause_core.newton import Point, maximise
 
 # Costs RIDGE / 2 times the mean squared index: a hundred-millionth of 10,000 rows' information.
 RIDGE = 1e-4
 # Dividing the penalty by e moves a separated index by about 0.2, and any other by about 1e-7.
 _DRIFT = 0.02
 _FEWEST_PER_TERM = 2
-_STEPS = 60
-
-
-@dataclass(frozen=True, eq=False)
-class Point:
-    """A function's ``value``, ``gradient`` and ``hessian`` where its argument is ``at``."""
-
-    at: Floats
-    value: float
-    gradient: Floats
-    hessian: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,30 +31,6 @@ class Probit:
     index: Floats
     separated: Flags
     unbounded: Flags
-
-
-def maximise(objective: Callable[[Floats], Point | None], start: Floats) -> Point | None:
-    """Climb from ``start``. The objective gives None out of bounds; so does a climb that stalls."""
-    point = objective(start)
-    for _ in range(_STEPS):
-        if point is None:
-            break
-        step = _uphill(point)
-        # Twice the gain still to be had; its root is the distance left, in standard errors.
-        if point.gradient @ step < 1e-9:
-            return point
-        floor = point.value - 1e-12 * abs(point.value)
-        trials = map(objective, point.at + 0.5 ** np.arange(14)[:, None] * step)
-        point = next((trial for trial in trials if trial and trial.value >= floor), None)
-    return None
-
-
-def _uphill(point: Point) -> Floats:
-    try:
-        return linalg.cho_solve(linalg.cho_factor(-point.hessian), point.gradient)
-    except linalg.LinAlgError:
-        curvatures, axes = linalg.eigh(-point.hessian)
-        return axes @ (axes.T @ point.gradient / np.maximum(np.abs(curvatures), 1e-8))
 
 
 def log_density(z: Floats) -> Floats:

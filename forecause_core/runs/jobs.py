@@ -12,9 +12,9 @@ import time
 from dataclasses import dataclass, field
 from typing import Literal
 
+from forecause_core.children import python_module
 from forecause_core.data.storage import study_to_bytes
 from forecause_core.errors import ForecauseError
-from forecause_core.fitting.chains import python_module
 from forecause_core.progress import Progress
 from forecause_core.runs import home
 from forecause_core.runs.tasks import Task

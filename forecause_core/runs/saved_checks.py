@@ -8,7 +8,8 @@ import numpy as np
 
 from forecause_core.data.study import Study
 from forecause_core.fitting.continuous import ContinuousFit
-from forecause_core.fitting.draws import PROBIT_LIMIT, Fit
+from forecause_core.fitting.draws import Fit
+from forecause_core.fitting.settings import PROBIT_LIMIT
 
 _KINDS: dict[str, Any] = {
     "version": int,

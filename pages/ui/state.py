@@ -104,7 +104,7 @@ def analysis() -> "Analysis | None":
 
 def begin(new: "Analysis", after: str | None = None) -> None:
     """Make this the visitor's analysis. The next page that needs its fit starts it."""
-    from forecause_core.fitting.sampling import check_fittable
+    from forecause_core.fitting.capacity import check_fittable
     from forecause_core.runs.analyses import remember
 
     if new.fit is None:

@@ -15,7 +15,7 @@ needs_bartz = pytest.mark.skipif(not settings.bartz_installed(), reason="install
     [
         (True, BARTZ_ROWS, None, "bartz"),
         (True, BARTZ_ROWS - 1, None, "stochtree"),
-        (True, BARTZ_ROWS, "increasing", "stochtree"),
+        (True, BARTZ_ROWS, "increasing", "bartz"),
         (False, BARTZ_ROWS, None, "stochtree"),
     ],
 )
@@ -45,13 +45,32 @@ def test_a_forests_predictions_fitted_values_and_residual_agree(engine):
     np.testing.assert_allclose(forest.predict(x), forest.predict(), atol=1e-4)
 
 
+@pytest.mark.parametrize("engine", ["stochtree", pytest.param("bartz", marks=needs_bartz)])
+def test_a_forest_learns_from_the_rows_in_use_as_they_change(engine):
+    random = np.random.default_rng(0)
+    x, half = random.uniform(size=(2000, 2)), random.random(2000) < 0.3
+    step = np.where(half, 1, -1) * (x[:, 0] > 0.5)
+    forest, residual = Trees(10, engine).forest(x, 1.0, random), step + random.normal(size=2000)
+    for used, height in [(half, 1), (~half, -1)]:
+        heights = []
+        for _ in range(150):
+            forest.use_rows(used & (random.random(2000) < 0.9))
+            forest.update(residual)
+            heights.append(forest.fitted[x[:, 0] > 0.55].mean())
+        error = (0.9 * used.sum() * 0.45) ** -0.5
+        assert np.mean(heights[50:]) == pytest.approx(height, abs=3 * error)
+        assert np.std(heights[50:]) == pytest.approx(error, rel=0.3)
+
+
 @needs_bartz
-@pytest.mark.parametrize("model", ["causal_forest", "single_forest", "per_arm"])
-def test_the_two_engines_agree_within_monte_carlo_error(model):
+@pytest.mark.parametrize(
+    "options", [{}, {"model": "single_forest"}, {"model": "per_arm"}, {"monotone": "increasing"}]
+)
+def test_the_two_engines_agree_within_monte_carlo_error(options):
     frame = fc.simulate("nonlinear", 4000).frame
     frame["event"] |= frame.treated & (frame.x3.abs() < 0.25)  # Only trees can find this.
     ours, theirs = (
-        fc.solve(fc.fit(frame, "treated", "event", model=model, engine=engine), fc.Normal(0))
+        fc.solve(fc.fit(frame, "treated", "event", engine=engine, **options), fc.Normal(0))
         for engine in ("stochtree", "bartz")
     )
     spread = ours.risk_difference.draws.std()

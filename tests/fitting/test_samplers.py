@@ -10,7 +10,7 @@ from forecause_core.fitting.convergence import Convergence
 from forecause_core.fitting.forest import ForestPrior
 from forecause_core.fitting.linear import Linear
 from forecause_core.fitting.models import update_monotone
-from forecause_core.fitting.probit import Probit, latent_noise
+from forecause_core.fitting.probit import Probit, latent_noise, swung
 from tests.oracles.fixed_forest import FixedForest
 
 
@@ -22,14 +22,55 @@ def test_latent_noise_is_the_truncated_normal(index, event):
     assert kstest(noise, exact.cdf).pvalue > 0.001
 
 
-def test_linear_draws_follow_the_conjugate_posterior_of_the_rows_in_use():
+@pytest.mark.parametrize("index", [-7.0, -1.0, 0.3, 4.0])
+@pytest.mark.parametrize("event", [True, False])
+def test_a_swing_keeps_that_distribution_and_reaches_it_from_afar(index, event):
+    random, indices, events = np.random.default_rng(0), np.full(5000, index), np.full(5000, event)
+    exact = truncnorm(-index, np.inf) if event else truncnorm(-np.inf, -index)
+    noise = swung(exact.rvs(5000, random), indices, events, random)
+    assert kstest(noise, exact.cdf).pvalue > 0.001
+    noise = np.full(5000, exact.ppf(0.9))
+    for _ in range(100):
+        noise = swung(noise, indices, events, random)
+    assert kstest(noise, exact.cdf).pvalue > 0.001
+
+
+def test_a_probit_with_a_rare_event_and_a_shrunk_slope_matches_its_exact_posterior():
+    random = np.random.default_rng(0)
+    x = random.normal(size=300)
+    events = random.random(300) < ndtr(0.3 * x - 1.8)
+    linear = Linear(np.column_stack([np.ones(300), x]), [2.0], [(1, 0.3)], random)
+    model, draws = Probit(linear, [], np.ones(300, bool), random), []
+    for _ in range(20_000):
+        model.update(events)
+        draws.append(linear.coefficients)
+
+    grid = np.array(np.meshgrid(np.linspace(-3, -1, 81), np.arange(-0.598, 1.2, 0.004)))
+    # The slope's SD is 0.3 times two half-Cauchy variables, capped at 2.
+    sds = np.minimum(0.3 * np.abs(random.standard_cauchy((2, 20_000))).prod(axis=0), 2)
+    edges = np.append(grid[1, :, 0] - 0.002, 1.2)
+    prior = np.diff(ndtr(edges[:, None] / sds).mean(axis=1))[:, None] * norm.pdf(grid[0], 0, 2)
+    chances = ndtr((2 * events - 1) * (grid[0, ..., None] + grid[1, ..., None] * x))
+    for sampled, values in zip(np.transpose(draws[200:]), grid, strict=True):
+        assert_matches(sampled, values, prior * chances.prod(axis=2))
+
+
+def assert_matches(sampled, values, weights):
+    mean = np.average(values, weights=weights)
+    sd = np.average((values - mean) ** 2, weights=weights) ** 0.5
+    assert sampled.mean() == pytest.approx(mean, abs=0.1 * sd)  # 3 errors at 1,000 draws.
+    assert sampled.std() == pytest.approx(sd, rel=0.07)
+
+
+@pytest.mark.parametrize("overshoot", [0.0, 0.5])
+def test_linear_draws_follow_the_conjugate_posterior_of_the_rows_in_use(overshoot):
     random = np.random.default_rng(0)
     matrix, target, used = random.normal(size=(40, 2)), random.normal(size=40), np.arange(40) < 25
     linear, residual, draws = Linear(matrix, [0.3, 2.0], [], random), target.copy(), []
     linear.use_rows(~used)
     linear.use_rows(used)
     for _ in range(4000):
-        linear.update(residual)
+        linear.update(residual, overshoot=overshoot)
         draws.append(linear.coefficients)
     covariance = np.linalg.inv(matrix[used].T @ matrix[used] + np.diag([0.3**-2, 2.0**-2]))
     mean = covariance @ matrix[used].T @ target[used]
@@ -60,10 +101,7 @@ def test_the_monotone_sampler_matches_the_exact_posterior_of_a_tiny_case():
     p1, p0 = ndtr(h[0]), ndtr(h[0]) * ndtr(h[1])
     weights = norm.pdf(h).prod(axis=0) * p1**7 * (1 - p1) ** 5 * p0**5 * (1 - p0) ** 13
     for sampled, values in zip(np.transpose(draws), ndtr(h), strict=True):
-        mean = np.average(values, weights=weights)
-        sd = np.average((values - mean) ** 2, weights=weights) ** 0.5
-        assert sampled.mean() == pytest.approx(mean, abs=0.1 * sd)  # 3 errors at 1,000 draws.
-        assert sampled.std() == pytest.approx(sd, rel=0.07)
+        assert_matches(sampled, values, weights)
 
 
 def test_our_probit_forest_and_stochtrees_sample_the_same_posterior():

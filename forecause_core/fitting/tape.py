@@ -1,0 +1,113 @@
+"""Hold the draws as they arrive, and turn them row by row at the end.
+
+A large study's draws wait in a nameless temporary file, so that they and the samplers are never
+in memory together.
+"""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+
+from forecause_core.arrays import Floats, Indices
+from forecause_core.errors import ForecauseError
+
+# The most bytes of one array that wait in memory.
+IN_MEMORY = 200 * 2**20
+_BLOCK = 2000
+_REMEDY = "Make room, set TMPDIR to a folder with more, or keep fewer draws."
+
+
+class Tapes:
+    """A tape for each named array, with a slot for each draw of each chain."""
+
+    def __init__(self, chains: int, draws: int, files: ExitStack) -> None:
+        self._slots, self._files = np.arange(chains * draws).reshape(draws, chains).T, files
+        self._tapes: dict[str, tuple[Floats | _OnDisk, int]] = {}
+
+    def put(self, chain: int, place: int, draw: dict[str, Floats]) -> None:
+        """Each array of ``draw`` is float32, shaped (lines, width)."""
+        for name, array in draw.items():
+            if name not in self._tapes:
+                shape = (self._slots.size, array.size)
+                small = shape[0] * array.nbytes <= IN_MEMORY
+                tape = np.empty(shape, np.float32) if small else _OnDisk(shape, self._files)
+                self._tapes[name] = tape, len(array)
+            self._tapes[name][0][self._slots[chain, place]] = array.ravel()
+
+    def halve(self) -> None:
+        """Move every other draw to the first half of the places, and free the second half."""
+        self._slots = np.hstack([self._slots[:, 1::2], self._slots[:, ::2]])
+
+    def arrays(self, orders: dict[str, Indices]) -> dict[str, Floats]:
+        """Each array, shaped (lines, width, draws) with the chains end to end. Empties the tapes.
+
+        ``orders`` gives, for some names, the place that each entry of a line belongs in.
+        """
+        return {name: self._turned(name, orders.get(name)) for name in list(self._tapes)}
+
+    def _turned(self, name: str, order: Indices | None) -> Floats:
+        tape, lines = self._tapes.pop(name)
+        draws, size = tape.shape
+        homes = (
+            np.arange(size).reshape(lines, -1)[:, slice(None) if order is None else order].ravel()
+        )
+        turned = np.empty((size, draws), np.float32)
+        for start in range(0, size, _BLOCK):
+            block = slice(start, min(start + _BLOCK, size))
+            turned[homes[block]] = tape[self._slots.ravel(), block].T
+        return turned.reshape(lines, -1, draws)
+
+
+class _OnDisk:
+    """As much of a float32 matrix as ``Tapes`` needs. A memory map would count as memory."""
+
+    def __init__(self, shape: tuple[int, int], files: ExitStack) -> None:
+        self.shape = shape
+        with _writing():
+            self._file = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+
+    def __setitem__(self, slot: int, values: Floats) -> None:
+        with _writing():
+            self._file.seek(slot * values.nbytes)
+            self._file.write(values.data)
+            self._file.flush()
+
+    def __getitem__(self, where: tuple[Indices, slice]) -> Floats:
+        slots, part = where
+        block = np.empty((len(slots), part.stop - part.start), np.float32)
+        for slot, line in zip(slots.tolist(), block, strict=True):
+            self._file.seek((slot * self.shape[1] + part.start) * block.itemsize)
+            self._file.readinto(line.data)
+        return block
+
+
+@contextmanager
+def recording(chains: int, draws: int) -> Iterator[Tapes]:
+    with ExitStack() as files:
+        yield Tapes(chains, draws, files)
+
+
+def check_room(needed: int) -> None:
+    """Refuse draws of more bytes than the temporary folder could hold."""
+    if needed <= IN_MEMORY:
+        return
+    with _writing():
+        free = shutil.disk_usage(tempfile.gettempdir()).free
+    if needed > free:
+        raise ForecauseError(
+            f"This fit needs {needed / 1e9:.1f} GB in the temporary folder, and "
+            f"{free / 1e9:.1f} GB is free. {_REMEDY}"
+        )
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ForecauseError(
+            f"The draws cannot be written to the temporary folder ({error.strerror}). {_REMEDY}"
+        ) from error
