@@ -9,6 +9,8 @@ from forecause_core.fitting.convergence import MAX_RHAT, MIN_EFFECTIVE_DRAWS
 from forecause_core.fitting.draws import Fit
 from forecause_core.reporting import diagnostics as sentences
 from forecause_core.runs.validating import validation_task
+from forecause_core.sensitivity.effects import MEASURES
+from forecause_core.sensitivity.exploring import SAMPLE, averages
 from forecause_core.sensitivity.tilting import Tilted
 from pages.ui import choices, controls, headline, live, progress, shell, state, text, tilting
 
@@ -43,11 +45,16 @@ def prediction(fit: Fit) -> None:
 def diagnostics() -> None:
     whole = state.require_fit()
     effects, measure = controls.either(whole)
-    fit, found = effects.fit, diagnose(effects)
+    shown, sampled = (
+        ({measure: effects.measure(measure)}, [])
+        if isinstance(effects, Tilted)
+        else averages(effects)
+    )
+    fit, found = effects.fit, diagnose(effects, shown)
     headline.show(sentences.headline(found, effects.population), fit, effects.population)
 
     st.subheader("Convergence", anchor=False)
-    traces = charts.trace(by_chain(fit, effects.measure(measure)), measure)
+    traces = charts.trace(by_chain(fit, shown[measure]), measure)
     live.chart(traces, "trace", "Each chain's draws of the average")
     text.table(sentences.convergence_table(found))
     st.caption(
@@ -55,6 +62,9 @@ def diagnostics() -> None:
         f"chains should overlap, with R-hat under {MAX_RHAT} and {MIN_EFFECTIVE_DRAWS} or more "
         "effective draws."
     )
+    if sampled:
+        names = ", the ".join(MEASURES[name] for name in sampled)
+        st.caption(f"From a random sample of {SAMPLE:,} rows: the {names}.")
     headline.sample_more(fit, "more")
 
     st.subheader("Overlap", anchor=False)

@@ -27,7 +27,7 @@ def yes_no(chosen: controls.Chosen) -> None:
     st.subheader("Is that much plausible?", anchor=False)
     benchmarks = parts.benchmarks(chosen)
     direction = choose_direction(fit, None, population)
-    reach = min(max(1.0, 2 * (tipping.sd or 1.5), *(1.1 * b.on_treatment for b in benchmarks)), 3)
+    reach = charts.reach(tipping, benchmarks)
     surface = fit.derived(
         ("contour", shape, chosen.measure, population, reach),
         lambda: contour(fit, shape, measure=chosen.measure, population=population, max_sd=reach),

@@ -6,8 +6,10 @@ import streamlit as st
 from forecause_core.charts import groups as charts
 from forecause_core.confounders import Confounder, Normal
 from forecause_core.reporting import groups as sentences
-from forecause_core.reporting import tables
+from forecause_core.reporting import words
+from forecause_core.sensitivity.averages import LARGE
 from forecause_core.sensitivity.effects import Effects
+from forecause_core.sensitivity.exploring import SAMPLE
 from forecause_core.sensitivity.groups import Group, effect_by, group_measures
 from forecause_core.sensitivity.subgroups import Subgroups, subgroups
 from pages.ui import choices, controls, headline, live, rows, scenarios, shell, state, text
@@ -27,7 +29,7 @@ def show_gaps(found: Subgroups, current: Confounder) -> None:
     table = {
         "Confounder": [confounder.describe() for confounder in gaps],
         "Highest subgroup less lowest (95% interval)": [
-            tables.cell(gap, unit) for gap in gaps.values()
+            words.cell(gap, unit) for gap in gaps.values()
         ],
     }
     text.table(pd.DataFrame(table))
@@ -41,16 +43,20 @@ def who_is_affected() -> None:
         labels = {name: label.capitalize() for name, label in group_measures(effects).items()}
         measure = choices.pick("Compare rows by", "compare", labels)
         depth = int(choices.pick("Levels of the tree", "depth", ["1", "2", "3"], "2"))
-    found = subgroups(effects, measure, depth=depth, fewest=state.fewest_rows())
+        quick = fit.rows > LARGE and not choices.toggle("Use every row (slower)", "every_row")
+    fewest, most = state.fewest_rows(), SAMPLE if quick else None
+    found = subgroups(effects, measure, depth=depth, fewest=fewest, most=most)
     leaves = found.leaves
     headline.show(sentences.headline(found), fit, "all")
+    if quick:
+        text.say(sentences.sampled(SAMPLE), "note")
     live.chart(charts.tree(found), "tree", "Subgroup tree")
     text.say(sentences.EXPLORATORY_MEANS if study.continuous else sentences.EXPLORATORY, "note")
 
     if len(leaves) > 1:
         st.subheader("Each subgroup's posterior", anchor=False)
         draws = [leaf.effect.draws for leaf in leaves if leaf.effect.draws is not None]
-        names = [f"{leaf.name}: {tables.cell(leaf.effect, measure)}" for leaf in leaves]
+        names = [f"{leaf.name}: {words.cell(leaf.effect, measure)}" for leaf in leaves]
         live.chart(charts.ridgelines(names, draws, measure), "leaves", "Subgroup posteriors")
         if isinstance(effects, Effects):
             show_gaps(found, effects.confounder)
@@ -59,7 +65,7 @@ def who_is_affected() -> None:
     if columns := [*study.covariates, *others]:
         st.subheader("The effect by any column", anchor=False)
         column = choices.pick("Column", "by", columns, width=400)
-        groups = effect_by(effects, column, measure, fewest=state.fewest_rows())
+        groups = effect_by(effects, column, measure, fewest=fewest, most=most)
         show_groups(groups, measure, "effect_by_column")
         if column not in study.covariates:
             st.caption(
@@ -68,7 +74,7 @@ def who_is_affected() -> None:
 
     if state.shows_rows():
         st.subheader("Row by row", anchor=False)
-        rows.show(effects, measure)
+        rows.show(effects, measure, LARGE if quick else fit.rows)
     headline.footer(fit)
 
 

@@ -9,7 +9,7 @@ from tests.browser import ROOT
 
 LAYERS = [
     {"errors", "arrays", "progress", "threads", "memo", "children"},
-    {"estimate", "newton"},
+    {"estimate", "newton", "gram"},
     {"data"},
     {"confounders"},
     {"fitting"},

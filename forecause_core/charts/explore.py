@@ -1,4 +1,4 @@
-"""The charts that follow the sliders. Each has a fixed number of marks, on axes that hold still."""
+"""The charts that follow the sliders. Each has a fixed number of marks, on steady axes."""
 
 from collections.abc import Mapping
 
@@ -34,12 +34,12 @@ def density(confounders: Mapping[str, Confounder]) -> Figure:
 def row_effects(view: View, live: bool = True) -> Figure:
     """The histogram of the rows' posterior means, over the same with no confounding.
 
-    A ``live`` one has room for the slider's whole range, and bins fine enough to zoom into.
+    A ``live`` one has room for the slider to move, and bins fine enough to zoom into.
     """
     scale = Scale("risk_difference" if view.measure == "risk_difference" else "risk_ratio")
     marks = landmarks(view)
     span, top = view.effects.fit.derived(
-        ("row axes", *_scope(view)),
+        ("row axes", len(marks), *_scope(view)),
         lambda: _histogram_axes(scale, [m.per_row for m in marks], _LIVE_BINS),
     )
     bins = _LIVE_BINS if live else _BINS

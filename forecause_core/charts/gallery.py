@@ -13,10 +13,8 @@ from forecause_core.diagnostics.prediction import calibration
 from forecause_core.reporting.audit import by_imbalance
 from forecause_core.reporting.diagnostics import TARGETS, TWO_PART_TARGETS
 from forecause_core.reporting.results import Results
-from forecause_core.sensitivity.curves import MAX_SD
 from forecause_core.sensitivity.effects import Effects
 from forecause_core.sensitivity.either import contour, curve
-from forecause_core.sensitivity.selection import MAX_SHARE
 from forecause_core.sensitivity.tilting import Tilted
 
 Charts = dict[str, Callable[[], Figure]]
@@ -50,8 +48,7 @@ def gallery(results: Results) -> dict[str, Charts]:
 
 def _yes_no(results: Results, effects: Effects) -> dict[str, Charts]:
     def reach() -> float:
-        strengths = [1.1 * found.on_treatment for found in results.benchmarks]
-        return min(max(1, 2 * (results.tipping[0].sd or MAX_SD), *strengths), MAX_SD)
+        return robustness.reach(results.tipping[0], results.benchmarks)
 
     def along() -> Figure:
         drawn = curve(results.fit, results.unit_shape, max_sd=reach(), **results.scope)
@@ -80,9 +77,7 @@ def _continuous(results: Results, effects: Tilted) -> dict[str, Charts]:
     fit = effects.fit
 
     def scope() -> dict:
-        shares = [1.1 * found.share for found in results.benchmarks]
-        reach = min(max(0.01, 2 * (results.tipping[0].share or MAX_SHARE), *shares), MAX_SHARE)
-        return {"max_share": reach, **results.scope}
+        return {"max_share": tilting.reach(results.tipping[0], results.benchmarks), **results.scope}
 
     def along() -> Figure:
         return tilting.effect_curve(curve(fit, **scope()), results.tipping[0], results.benchmarks)

@@ -11,7 +11,7 @@ from forecause_core.charts.figure import Figure, Trace
 from forecause_core.charts.scales import Scale
 from forecause_core.methods.evalue import evalue
 from forecause_core.sensitivity.benchmarks import Benchmark
-from forecause_core.sensitivity.curves import Contour, Curve
+from forecause_core.sensitivity.curves import MAX_SD, Contour, Curve
 from forecause_core.sensitivity.effects import SIGNS, Effects, adjusted, contrast
 from forecause_core.sensitivity.tilting_benchmarks import SelectionBenchmark
 from forecause_core.sensitivity.tipping import TippingPoint
@@ -65,6 +65,12 @@ def effect_curves(
     y_axis = fig.axis("% of the adjusted effect") if fraction else scale.axis()
     rules = [fig.rule("y", float(shown(scale.null))), fig.rule("x", 0, dash="dot")]
     return fig.figure(traces, x_axis, y_axis, 430, shapes=rules, uirevision=y_axis["title"]["text"])
+
+
+def reach(tipping: TippingPoint, benchmarks: Sequence[Benchmark]) -> float:
+    """An SD that leaves room for the tipping point and the benchmarks."""
+    strengths = [1.1 * found.on_treatment for found in benchmarks]
+    return min(max(1, 2 * (tipping.sd or MAX_SD), *strengths), MAX_SD)
 
 
 def strength_contour(contour: Contour, benchmarks: Sequence[Benchmark] = ()) -> Figure:

@@ -13,7 +13,7 @@ from forecause_core.charts import figure as fig
 from forecause_core.charts.figure import Figure
 from forecause_core.charts.scales import Scale
 from forecause_core.fitting.continuous import ARMS
-from forecause_core.sensitivity.selection import Selection
+from forecause_core.sensitivity.selection import MAX_SHARE, Selection
 from forecause_core.sensitivity.tilting import DIFFERENCE, Tilted, solve
 from forecause_core.sensitivity.tilting_benchmarks import SelectionBenchmark
 from forecause_core.sensitivity.tilting_curves import (
@@ -71,6 +71,12 @@ def distributions(effects: Tilted, arm: str) -> Figure:
         traces.append(fig.line(middles, np.diff(cdf) / top, name, colour, dash, **fill))
     x = fig.axis(fig.text(fit.require_study().outcome.column), range=[edges[0], edges[-1]])
     return explore.still(arm, traces, x, explore.density_axis())
+
+
+def reach(tipping: SelectionPoint, benchmarks: Sequence[SelectionBenchmark]) -> float:
+    """A share that leaves room for the tipping point and the benchmarks."""
+    shares = [1.1 * found.share for found in benchmarks]
+    return min(max(0.01, 2 * (tipping.share or MAX_SHARE), *shares), MAX_SHARE)
 
 
 def effect_curve(

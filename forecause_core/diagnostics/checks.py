@@ -62,10 +62,14 @@ class Diagnostics:
         }
 
 
-def diagnose(effects: Effects | Tilted) -> Diagnostics:
-    """Convergence of these effects' averages, overlap, and the data's view of a declared sign."""
+def diagnose(effects: Effects | Tilted, averages: dict[str, Estimate] | None = None) -> Diagnostics:
+    """Convergence of these effects' averages, overlap, and the data's view of a declared sign.
+
+    ``averages`` stands in for the effects' own, by measure.
+    """
     fit = effects.fit
-    checks = {name: convergence(fit, effects.measure(name)) for name in effects.measures}
+    averages = averages or {name: effects.measure(name) for name in effects.measures}
+    checks = {name: convergence(fit, average) for name, average in averages.items()}
     found = {name: check for name, check in checks.items() if check}
     return Diagnostics(found, overlap(fit), check_direction(fit))
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtrs
 
 from forecause_core.arrays import Flags, Floats
-from forecause_core.fitting.terms import gram
+from forecause_core.gram import gram
 
 
 class Linear:

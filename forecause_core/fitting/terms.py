@@ -5,13 +5,13 @@ from scipy.special import expit
 
 from forecause_core.arrays import Flags, Floats
 from forecause_core.fitting.features import linear_features, side_by_side
+from forecause_core.gram import gram
 from forecause_core.newton import Point, maximise
 
 _MOST_PRODUCTS = 10
 # Each sweep factorises a matrix of this order. The trees still see every column.
 _MOST_SLOPES = 200
 _LOGITS_PER_PROBIT = 1.7
-_BLOCK = 4096
 
 
 def smooth_terms(
@@ -47,15 +47,6 @@ def smooth_terms(
         return linear, score
     terms = side_by_side(linear, linear_features(linear[:, left[best]] * linear[:, right[best]]))
     return terms, _regress(terms, target, known, seen)[1]
-
-
-def gram(matrix: Floats, weights: Floats | None = None) -> Floats:
-    """``matrix.T @ diag(weights) @ matrix`` in double precision, with no copy of the whole."""
-    total = np.zeros((matrix.shape[1],) * 2)
-    for start in range(0, len(matrix), _BLOCK):
-        block = matrix[start : start + _BLOCK].astype(float, copy=False)
-        total += (block.T if weights is None else block.T * weights[start : start + _BLOCK]) @ block
-    return total
 
 
 def rough_effect(linear: Floats, response: Floats, treated: Flags) -> float:

@@ -1,7 +1,7 @@
 """Selection on observables as a guide to that on unobservables (Altonji, Elder, Taber 2005)."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -41,11 +41,21 @@ class ImpliedBias:
 
 @dataclass(frozen=True)
 class Altonji:
-    """``equal`` is the equal-selection bivariate probit, or else ``unsolved`` says why not."""
+    """``equal`` is the equal-selection bivariate probit, or else ``unsolved`` says why not.
+
+    It is slow, and is solved when first asked for.
+    """
 
     implied: ImpliedBias
-    equal: Biprobit | None
-    unsolved: str = ""
+    sample: Sample = field(repr=False)
+
+    @property
+    def equal(self) -> Biprobit | None:
+        return self.sample.once(_equal_or_why_not)[0]
+
+    @property
+    def unsolved(self) -> str:
+        return self.sample.once(_equal_or_why_not)[1]
 
 
 def implied_bias(sample: Sample, fixed: Collection[str] = ()) -> ImpliedBias:
@@ -132,7 +142,7 @@ def assess(sample: Sample, fixed: Collection[str] = ()) -> Finding:
     if fixed and sample.binary:
         notes.append("A probit cannot partial covariates out, so all of them are compared with.")
     threshold = Threshold("ratio", "Implied-bias ratio", implied.ratio, meaning)
-    detail = Altonji(implied, *_equal_or_why_not(sample))
+    detail = Altonji(implied, sample)
     return Finding(METHOD, thresholds=(threshold,), notes=tuple(notes), detail=detail)
 
 
@@ -143,4 +153,6 @@ def _equal_or_why_not(sample: Sample) -> tuple[Biprobit | None, str]:
         equal = equal_selection(sample.once(biprobit))
     except NotApplicable as error:
         return None, str(error)
+    except np.linalg.LinAlgError:
+        return None, "The likelihood is flat there. Use fewer covariates."
     return equal, "" if equal else "The constraint drives rho to 1 or -1, so it has no solution."

@@ -1,7 +1,8 @@
 """Bivariate probit with an endogenous treatment: at a fixed rho, profiled over rho, or free."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +14,6 @@ from forecause_core.errors import ForecauseError
 from forecause_core.estimate import Estimate
 from forecause_core.methods.bivariate import Model, require_rho
 from forecause_core.methods.finding import CRITICAL, NotApplicable, wald
-from forecause_core.methods.probit import log_density
 from forecause_core.methods.sample import Sample
 from forecause_core.newton import Point, maximise
 
@@ -55,9 +55,8 @@ def summarise(model: Model, top: Point, rho: float, rho_gradient: Floats | None)
     size = len(model.start)
     coefficients, covariance = top.at[:size], np.linalg.inv(-top.hessian)
     outcome = slice(model.split, size)
-    untreated, treated = model.outcome_rows(0), model.outcome_rows(1)
-    low, high = (rows @ coefficients[outcome] + model.certainty for rows in (untreated, treated))
-    slope = (np.exp(log_density(high)) @ treated - np.exp(log_density(low)) @ untreated) / len(low)
+    (low, falls), (high, rises) = (model.risk(coefficients, arm) for arm in (0, 1))
+    slope = rises - falls
     effect_error = float(np.sqrt(slope @ covariance[outcome, outcome] @ slope))
     unit = model.columns.scale[-1]
     alpha_error = float(np.sqrt(covariance[size - 1, size - 1]) / unit)
@@ -97,6 +96,13 @@ class Profile:
     def at(self, rho: float) -> Biprobit:
         """The exact maximum with rho held fixed, a Newton step or two from the profile."""
         require_rho(rho)
+        return self._at(float(rho))
+
+    @cached_property
+    def _at(self) -> Callable[[float], Biprobit]:
+        return lru_cache(maxsize=4)(self._solve)
+
+    def _solve(self, rho: float) -> Biprobit:
         top = _with_rho_fixed(self.model, rho, self._path(np.clip(rho, *self.rhos[[0, -1]])))
         return summarise(self.model, top, float(rho), None)
 

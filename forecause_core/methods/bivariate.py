@@ -22,10 +22,12 @@ from forecause_core.methods.probit import (
 )
 from forecause_core.methods.sample import Sample
 from forecause_core.newton import Point
+from forecause_core.threads import in_threads
 
 LARGEST_RHO = 0.99
 # Owen's formula is a difference of terms near 1/2, so below this it has few digits left.
 _TAIL = 1e-7
+_ROWS_PER_TASK = 8000
 _NODES, _WEIGHTS = roots_laguerre(48)
 
 
@@ -98,11 +100,14 @@ class Model:
         self._ridge = block_diag(*(penalty(self.columns, at) for at in (self._first, self._second)))
         self._signs = 2 * sample.treatment - 1, 2 * sample.response - 1
 
-    def outcome_rows(self, treatment: int) -> Floats:
-        """The outcome equation's matrix with every row's treatment set to 0 or 1."""
-        rows = self._right.copy()
-        rows[:, -1] = rows[:, -1].max() if treatment else rows[:, -1].min()
-        return rows
+    def risk(self, coefficients: Floats, treatment: int) -> tuple[Floats, Floats]:
+        """With every row's treatment set to 0 or 1: the outcome's index, and the gradient of the
+        mean risk in that equation's coefficients."""
+        controls, own, given = self._right[:, :-1], coefficients[self.split :], self._right[:, -1]
+        level = given.max() if treatment else given.min()
+        index = controls @ own[:-1] + level * own[-1] + self.certainty
+        density = np.exp(log_density(index)) / len(index)
+        return index, np.append(density @ controls, level * density.sum())
 
     def treatment_index(self, coefficients: Floats) -> Floats:
         return self._left @ coefficients[: self.split]
@@ -120,7 +125,8 @@ class Model:
         h = t * self.treatment_index(coefficients)
         k = y * (self._right @ coefficients[self.split :])
         r, s = t * y * rho, np.sqrt(1 - rho**2)
-        logs = log_orthant(h, k, r)
+        blocks = np.array_split(np.array([h, k, r]), 1 + len(h) // _ROWS_PER_TASK, axis=1)
+        logs = np.concatenate(in_threads(lambda block: log_orthant(*block), blocks))
         a, b = (k - r * h) / s, (h - r * k) / s
         dh = np.exp(log_density(h) + log_ndtr(a) - logs)
         dk = np.exp(log_density(k) + log_ndtr(b) - logs)

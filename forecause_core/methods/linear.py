@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from forecause_core.arrays import Floats, Indices
+from forecause_core.gram import gram
 
 # A column is redundant when the others leave less than this share of its sum of squares.
 # Rounding in the cross-products is near 1e-14; a year beside its square leaves about 1e-6.
@@ -29,19 +30,18 @@ class Columns:
         matrix -= np.where(varies & ~rare, matrix.mean(axis=0), 0.0)
         matrix /= self.scale
         self.matrix = matrix
-        self._dense = np.asfortranarray(matrix[:, ~rare])
+        self._dense = np.ascontiguousarray(matrix[:, ~rare])
         self._sparse = sparse.csr_array(matrix[:, rare].T)
         self._order = np.argsort(np.concatenate([np.flatnonzero(~rare), np.flatnonzero(rare)]))
         self.gram = self.weighted(np.ones(len(matrix)))
 
     def weighted(self, weights: Floats) -> Floats:
         """The cross-products X'WX for row ``weights`` of either sign."""
-        scaled = self._dense * weights[:, None]
-        dense = self._dense.T @ scaled
+        dense = gram(self._dense, weights)
         if not self._sparse.shape[0]:
             return dense
-        mixed = self._sparse @ scaled
-        rare = ((self._sparse * weights) @ self._sparse.T).toarray()
+        scaled = self._sparse * weights
+        mixed, rare = scaled @ self._dense, (scaled @ self._sparse.T).toarray()
         return np.block([[dense, mixed.T], [mixed, rare]])[np.ix_(self._order, self._order)]
 
     @cached_property

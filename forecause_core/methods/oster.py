@@ -1,12 +1,13 @@
 """Coefficient stability (Oster 2019), with the sign-change breakdown of Masten and Poirier."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from forecause_core.arrays import Floats
+from forecause_core.arrays import Flags, Floats
 from forecause_core.errors import ForecauseError
 from forecause_core.estimate import TAILS, Estimate
 from forecause_core.methods.finding import Finding, Method, Threshold
@@ -151,7 +152,12 @@ class Oster:
     """A sample's moments and those of its resamples, from which any delta and Rmax is instant."""
 
     moments: Moments
-    resamples: tuple[Moments, ...] = field(repr=False)
+    resample: Callable[[], tuple[Moments, ...]] = field(repr=False)
+
+    @cached_property
+    def resamples(self) -> tuple[Moments, ...]:
+        """Drawn when first needed, since only the bounds' intervals need them."""
+        return self.resample()
 
     def bounds(self, delta: float = 1.0, rmax: float | None = None) -> Bounds | None:
         """Left out, Rmax follows each resample's own R-squared.
@@ -179,6 +185,10 @@ def oster(
     """``fixed`` covariates are partialled out first, and count in neither R-squared."""
     always = sample.terms_of(fixed)
     moments = Moments.from_sums(*sample.require_yardstick(always), sample.rows)
+    return Oster(moments, partial(_bootstrap, sample, always, resamples, seed))
+
+
+def _bootstrap(sample: Sample, always: Flags, resamples: int, seed: int) -> tuple[Moments, ...]:
     generator, draws = np.random.default_rng(seed), []
     for _ in range(resamples):
         counts = np.bincount(generator.integers(sample.rows, size=sample.rows), None, sample.rows)
@@ -186,7 +196,7 @@ def oster(
         short, long = sample.sums(always, gram), sample.sums(None, gram)
         if not sample.degenerate(long) and long.tt < short.tt and long.yy < short.yy:
             draws.append(Moments.from_sums(short, long, sample.rows))
-    return Oster(moments, tuple(draws) if len(draws) > resamples / 2 else ())
+    return tuple(draws) if len(draws) > resamples / 2 else ()
 
 
 def assess(sample: Sample, fixed: Collection[str] = (), seed: int = 0) -> Finding:

@@ -15,6 +15,14 @@ EXPLORATORY_MEANS = (
 )
 
 
+def sampled(most: int) -> str:
+    return (
+        f"To keep up with the sliders, each group's figure on this page comes from a random sample "
+        f'of up to {most:,} of its rows. Before you quote one, switch on "Use every row" or '
+        "download the report."
+    )
+
+
 def headline(found: Subgroups) -> str:
     study, measure = found.effects.fit.require_study(), found.measure
     subject = f"The {group_measures(found.effects)[measure]} for {words.named(study.outcome)}"

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from forecause_core.estimate import Estimate
-from forecause_core.reporting import findings, groups, robustness
-from forecause_core.reporting.result_tables import goal
-from forecause_core.reporting.results import Results, assumption
+from forecause_core.reporting import findings, groups, robustness, words
+from forecause_core.reporting.results import Results
+from forecause_core.reporting.tables import assumption
 from forecause_core.sensitivity.tilting import Tilted
 from forecause_core.sensitivity.tipping import TippingPoint
 
@@ -81,7 +81,7 @@ def _effects(results: Results) -> Iterator[Line]:
 
 def _tipping(results: Results) -> Iterator[Line]:
     for point in results.tipping:
-        reaches = f"{results.average} reaches {goal(results, point.threshold)}"
+        reaches = f"{results.average} reaches {words.goal(point.threshold, results.average)}"
         if isinstance(point, TippingPoint):
             names = ["sd", "rho"]
             note = (

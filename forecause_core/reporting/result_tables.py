@@ -6,15 +6,12 @@ from typing import Any
 import pandas as pd
 
 from forecause_core.reporting import comparison, findings, robustness, tables, tilting, words
-from forecause_core.reporting.results import Results, assumption
+from forecause_core.reporting.results import Results
+from forecause_core.reporting.tables import NAMES, assumption
 from forecause_core.runs.provenance import versions
 from forecause_core.runs.tasks import data_hash
-from forecause_core.sensitivity.effects import MEASURES, no_effect
-from forecause_core.sensitivity.groups import MEAN_MEASURES
 from forecause_core.sensitivity.tilting import Tilted
 from forecause_core.sensitivity.tipping import TippingPoint
-
-NAMES = MEASURES | MEAN_MEASURES
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +27,10 @@ def effects(results: Results) -> Table:
         value, decimals = findings.crude(study, name), words.decimals_for(start.measure(name), name)
         shown = "–" if value is None else words.amount(value, name, decimals) + words.unit(name)
         crude[NAMES[name].capitalize()] = shown
-    rows = [crude, {"Estimate": "Adjusted for covariates", **_cells(start)}]
+    rows = [crude, {"Estimate": "Adjusted for covariates", **tables.measures(start)}]
     if assumption(results.effects) != assumption(start):
         label = f"Assuming: {assumption(results.effects)}"
-        rows.append({"Estimate": label, **_cells(results.effects)})
+        rows.append({"Estimate": label, **tables.measures(results.effects)})
     subject = comparison.subject(study)
     caption = f"T{subject[1:]}, for {results.whose}, with 95% intervals."
     return Table(caption, pd.DataFrame(rows))
@@ -48,28 +45,17 @@ def quantiles(results: Results) -> Table:
     return Table(caption, pd.DataFrame())
 
 
-def goal(results: Results, threshold: float) -> str:
-    measure = results.average
-    if threshold == no_effect(measure):
-        return "no effect"
-    scaled = 100 * threshold if measure == "risk_difference" else threshold
-    return f"{scaled:g}{words.unit(measure)}".replace("-", "−")
-
-
 def tipping(results: Results) -> Table:
-    def strength(point: TippingPoint, sd: float | None, rho: float | None) -> str:
-        return f"None up to SD {point.max_sd:g}" if sd is None else words.strength(sd, rho)
-
     rows = []
     for point in results.tipping:
         if isinstance(point, TippingPoint):
-            size, spread = strength(point, point.sd, point.rho), robustness.tipping_interval(point)
-            first, way = strength(point, point.interval_sd, point.interval_rho), point.direction
+            size, first = robustness.needed(point)
+            spread, way = robustness.tipping_interval(point), point.direction
         else:
             size, spread = tilting.share(point.share), tilting.tipping_interval(point)
             first = tilting.share(point.interval_share)
             way = f"{'higher' if point.sign > 0 else 'lower'} outcomes are treated"
-        rows.append([goal(results, point.threshold), way, size, spread, first])
+        rows.append([words.goal(point.threshold, results.average), way, size, spread, first])
     columns = ["To reach", "Direction", "The estimate needs", "95% interval", "The interval needs"]
     scale = "as shares of the variance in treatment that the covariates leave"
     if not isinstance(results.effects, Tilted):
@@ -79,31 +65,15 @@ def tipping(results: Results) -> Table:
 
 
 def benchmarks(results: Results) -> Table:
-    def shown(effect: Any) -> str:
-        return tables.cell(effect, results.average) if effect else "Too large"
-
-    rows = []
-    for found in results.benchmarks:
-        if isinstance(results.effects, Tilted):
-            cells = {"Share of variance": tilting.share(found.share)}
-        else:
-            size = words.strength(found.sd, found.rho) if found.effect else "Too large"
-            cells = {"Confounder": size, "In its own direction": shown(found.effect)}
-        rows.append(
-            {"As strong as": found.name, **cells, "Against the finding": shown(found.against)}
-        )
     caption = (
         f"The {NAMES[results.average]} with hidden confounding as strong as measured covariates. "
         "These are points of reference, not bounds."
     )
-    return Table(caption, pd.DataFrame(rows))
+    return Table(caption, tables.benchmark_table(results.benchmarks, results.average))
 
 
 def scenarios(results: Results) -> Table:
-    found = results.scenario_effects
-    frame = pd.DataFrame({"Assuming": assumption(each), **_cells(each)} for each in found)
-    if any(floors := [getattr(each, "floor_share", 0) for each in found]):
-        frame["Rows held at zero"] = list(map(words.percent, floors))
+    frame = tables.scenario_table(map(tables.scenario_row, results.scenario_effects))
     return Table(f"Scenarios for {results.whose}, with 95% intervals.", frame)
 
 
@@ -141,9 +111,3 @@ def record(results: Results) -> Table:
     }
     rows = [(name, value) for name, value in facts.items() if value]
     return Table("How these results were made.", pd.DataFrame(rows, columns=["Item", "Value"]))
-
-
-def _cells(found: Any) -> dict[str, str]:
-    return {
-        NAMES[name].capitalize(): tables.cell(found.measure(name), name) for name in found.measures
-    }

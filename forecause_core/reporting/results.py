@@ -15,7 +15,7 @@ from forecause_core.methods.finding import Finding
 from forecause_core.reporting import comparison, findings, robustness, tilting, words
 from forecause_core.runs.comparing import compare
 from forecause_core.sensitivity import either, tilting_benchmarks
-from forecause_core.sensitivity.benchmarks import strongest_covariates
+from forecause_core.sensitivity.benchmarks import MULTIPLES, strongest_covariates
 from forecause_core.sensitivity.curves import AVERAGES
 from forecause_core.sensitivity.effects import Effects, require_choice
 from forecause_core.sensitivity.exploring import View, view
@@ -23,7 +23,6 @@ from forecause_core.sensitivity.selection import Selection
 from forecause_core.sensitivity.subgroups import Subgroups, subgroups
 from forecause_core.sensitivity.tilting import Tilted
 
-MULTIPLES = (1, 2, 3)
 METHODS = (*QUICK, OURS.key)
 _SHARES = (0.0, 0.01, 0.02, 0.05, 0.1)
 
@@ -203,12 +202,3 @@ class Results:
     def _benchmarks(self, **scope: Any) -> list[Any]:
         columns = self.benchmark_columns
         return [either.benchmark(self.fit, columns, m, **scope) for m in MULTIPLES if columns]
-
-
-def assumption(effects: Effects | Tilted) -> str:
-    """For example "normal, SD 0.5, same direction"."""
-    if isinstance(effects, Tilted):
-        return tilting.selection(effects)
-    if not effects.confounder.sd:
-        return "no hidden confounding"
-    return f"{effects.confounder.describe()}, {effects.direction} direction"

@@ -57,6 +57,14 @@ def tipping(study: Study, point: TippingPoint, shape: Confounder = NORMAL) -> st
     return f"{sentence} The effect's interval first includes {goal} at {reach}."
 
 
+def needed(point: TippingPoint) -> list[str]:
+    """The confounder that the estimate needs, and the one that its interval needs."""
+    return [
+        f"None up to SD {point.max_sd:g}" if sd is None else words.strength(sd, rho)
+        for sd, rho in [(point.sd, point.rho), (point.interval_sd, point.interval_rho)]
+    ]
+
+
 def tipping_interval(point: TippingPoint) -> str:
     limits = (point.lower, point.upper)
     return " to ".join(f"over {point.max_sd:g}" if x is None else f"{x:.2f}" for x in limits)

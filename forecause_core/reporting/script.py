@@ -9,9 +9,10 @@ from dataclasses import asdict, is_dataclass
 from numbers import Integral, Real
 from typing import Any
 
-from forecause_core.reporting.results import MULTIPLES, Results
+from forecause_core.reporting.results import Results
 from forecause_core.runs.provenance import versions
 from forecause_core.runs.tasks import data_hash
+from forecause_core.sensitivity.benchmarks import MULTIPLES
 from forecause_core.sensitivity.tilting import Tilted
 
 _SCRIPT = '''\

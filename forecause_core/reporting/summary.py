@@ -10,7 +10,12 @@ from forecause_core.diagnostics.checks import diagnose
 from forecause_core.fitting.draws import Fit
 from forecause_core.methods.evalue import evalues
 from forecause_core.reporting import findings, robustness, words
-from forecause_core.sensitivity.benchmarks import Benchmark, benchmark, strongest_covariates
+from forecause_core.sensitivity.benchmarks import (
+    MULTIPLES,
+    Benchmark,
+    benchmark,
+    strongest_covariates,
+)
 from forecause_core.sensitivity.effects import MEASURES, Effects, adjusted, solve
 from forecause_core.sensitivity.exploring import View, view
 from forecause_core.sensitivity.shapes import no_assumption_bounds
@@ -129,5 +134,5 @@ def summarise(
         None
         if threshold is None
         else tipping_point(fit, confounder, threshold=threshold, population=population),
-        [benchmark(fit, columns, m, population=population) for m in (1, 2, 3) if columns],
+        [benchmark(fit, columns, m, population=population) for m in MULTIPLES if columns],
     )

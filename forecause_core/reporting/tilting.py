@@ -8,7 +8,7 @@ from forecause_core.data.study import Study
 from forecause_core.diagnostics.continuous import reweighted, shape_gap, stretched
 from forecause_core.estimate import Estimate
 from forecause_core.fitting.continuous import ContinuousFit
-from forecause_core.reporting import findings, tables, words
+from forecause_core.reporting import findings, words
 from forecause_core.sensitivity.selection import MAX_SHARE
 from forecause_core.sensitivity.tilting import DIFFERENCE, Tilted, solve
 from forecause_core.sensitivity.tilting_benchmarks import SelectionBenchmark
@@ -155,7 +155,7 @@ def quantile_table(effects: Tilted) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Percentile": f"{100 * row.level:g}",
-            "Difference (95% interval)": tables.cell(
+            "Difference (95% interval)": words.cell(
                 Estimate(row.estimate, row.lower, row.upper), DIFFERENCE
             ),
         }

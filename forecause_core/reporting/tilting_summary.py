@@ -9,6 +9,7 @@ from forecause_core.fitting.draws import Fit
 from forecause_core.reporting import findings, words
 from forecause_core.reporting import tilting as sentences
 from forecause_core.reporting.summary import common_fields, laid_out
+from forecause_core.sensitivity.benchmarks import MULTIPLES
 from forecause_core.sensitivity.selection import Selection
 from forecause_core.sensitivity.tilting import DIFFERENCE, Tilted, solve
 from forecause_core.sensitivity.tilting_benchmarks import (
@@ -83,5 +84,5 @@ def summarise(
         None
         if threshold is None
         else tipping_point(fit, threshold=threshold, population=population),
-        [benchmark(fit, columns, m, population=population) for m in (1, 2, 3) if columns],
+        [benchmark(fit, columns, m, population=population) for m in MULTIPLES if columns],
     )

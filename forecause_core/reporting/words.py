@@ -4,6 +4,7 @@ import math
 
 from forecause_core.data.study import Role, Study
 from forecause_core.estimate import Estimate
+from forecause_core.sensitivity.effects import no_effect
 
 POPULATIONS = {"all": "all rows", "treated": "the treated", "controls": "the controls"}
 _PLAIN_YES = {"1", "yes", "true", "y"}
@@ -96,3 +97,15 @@ def pushing(study: Study, direction: str) -> str:
     if direction == "same":
         return f"makes both {treatment} and {outcome} more likely"
     return f"makes {treatment} more likely and {outcome} less likely"
+
+
+def cell(estimate: Estimate, measure: str) -> str:
+    return f"{figure(estimate, measure)} ({interval(estimate, measure)})"
+
+
+def goal(threshold: float, measure: str) -> str:
+    """A threshold as the user typed it."""
+    if threshold == no_effect(measure):
+        return "no effect"
+    scaled = 100 * threshold if measure == "risk_difference" else threshold
+    return f"{scaled:g}{unit(measure)}".replace("-", "−")

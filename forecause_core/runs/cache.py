@@ -1,7 +1,6 @@
 """Named arrays on disk, in diskcache, as plain bytes."""
 
 import sqlite3
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -21,6 +20,18 @@ _STRAY_SECONDS = 60
 
 class _BytesOnly(diskcache.Disk):
     """Never unpickles, so that a tampered entry cannot run code."""
+
+    def store(self, value: Arrays, read: bool, key: Any = None) -> tuple[int, int, str, None]:
+        """Straight into the entry's file, since a large fit is too big to copy."""
+        name, path = self.filename(key, value)
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with open(path, "xb") as file:
+                np.savez(file, allow_pickle=False, **value)
+        except BaseException:
+            self.remove(name)
+            raise
+        return Path(path).stat().st_size, diskcache.core.MODE_BINARY, name, None
 
     def fetch(self, mode: int, filename: str, value: Any, read: bool) -> Any:
         if mode == diskcache.core.MODE_PICKLE:
@@ -63,11 +74,9 @@ def store(shelf: str, key: str, arrays: Arrays) -> None:
     Room is made before the write, never after, so even an entry above the size limit can be read
     until the next one arrives.
     """
-    with _opened(shelf) as cache, tempfile.TemporaryFile(dir=cache.directory) as file:
+    with _opened(shelf) as cache:
         cache.cull()
-        np.savez(file, allow_pickle=False, **arrays)
-        file.seek(0)
-        cache.set(key, file, read=True)
+        cache.set(key, arrays)
 
 
 def delete(shelf: str, key: str) -> None:

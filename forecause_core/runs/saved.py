@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from forecause_core.arrays import Floats
 from forecause_core.data import storage
 from forecause_core.errors import ForecauseError
 from forecause_core.fitting.continuous import ContinuousFit
@@ -123,10 +124,7 @@ def _unpacked(archive: zipfile.ZipFile) -> Saved:
     if about["version"] > VERSION:
         raise _Newer(f"it has format {about['version']}, and this one reads up to {VERSION}")
     saved_checks.description(about)
-    arrays = {
-        name: np.frombuffer(archive.read(f"{name}.f32"), _FLOAT).reshape(shape).astype(np.float32)
-        for name, shape in about["arrays"].items()
-    }
+    arrays = {name: _array(archive, name).reshape(shape) for name, shape in about["arrays"].items()}
     if about["settings"] is None:
         index = storage.index_from_bytes(archive.read("index.zip"))
         fit = Fit(arrays["probits"], index, monotone=Settings(about["monotone"]).monotone)
@@ -138,6 +136,17 @@ def _unpacked(archive: zipfile.ZipFile) -> Saved:
         fit = assemble(study, Settings(**about["settings"]), arrays)
     saved_checks.fit(fit)
     return Saved(fit, about["source"], about["truth"], _without_tokens(about["choices"]))
+
+
+def _array(archive: zipfile.ZipFile, name: str) -> Floats:
+    """A piece at a time, so that a large fit is in memory once."""
+    entry = archive.getinfo(f"{name}.f32")
+    values = np.empty(entry.compress_size, np.uint8)  # `open_zip` has bounded this size.
+    with archive.open(entry) as file:
+        for piece in np.array_split(values, 1 + len(values) // 2**20):
+            piece[:] = np.frombuffer(file.read(len(piece)), np.uint8).reshape(len(piece))
+        saved_checks.require(not file.read(1), "an array is longer than it says")
+    return values.view(_FLOAT).astype(np.float32, copy=False)
 
 
 def _without_tokens(choices: dict[str, str]) -> dict[str, str]:

@@ -18,6 +18,8 @@ from forecause_core.fitting.features import linear_features
 from forecause_core.sensitivity.curves import MAX_SD, NORMAL, effect_along
 from forecause_core.sensitivity.effects import choose_direction
 
+# The strengths at which every page and report shows a benchmark.
+MULTIPLES = (1, 2, 3)
 _ROWS = 6000
 
 

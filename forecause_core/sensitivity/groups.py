@@ -35,8 +35,13 @@ def group_measures(effects: Effects | Tilted) -> dict[str, str]:
     return MEAN_MEASURES if isinstance(effects, Tilted) else GROUP_MEASURES
 
 
-def group_draws(effects: Effects | Tilted, rows: Indices, measure: str) -> Floats:
+def group_draws(
+    effects: Effects | Tilted, rows: Indices, measure: str, most: int | None = None
+) -> Floats:
+    """Over these rows, or over a fixed random ``most`` of them."""
     require_choice("measure", measure, group_measures(effects))
+    if most and len(rows) > most:
+        rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
     totals = effects.for_rows(rows)
     return of_risks(np.array([totals.risk_treated, totals.risk_control]), measure)
 
@@ -46,28 +51,40 @@ def of_risks(risks: Floats, measure: str) -> Floats:
     return risks[1] if measure.endswith("control") else contrast(risks, measure)
 
 
-def group(effects: Effects | Tilted, name: str, rows: Indices, measure: str) -> Group:
-    return Group(name, rows, Estimate.from_draws(group_draws(effects, rows, measure)))
+def group(
+    effects: Effects | Tilted, name: str, rows: Indices, measure: str, most: int | None
+) -> Group:
+    return Group(name, rows, Estimate.from_draws(group_draws(effects, rows, measure, most)))
 
 
 def effect_by(
-    effects: Effects | Tilted, column: str, measure: str | None = None, *, fewest: int = 1
+    effects: Effects | Tilted,
+    column: str,
+    measure: str | None = None,
+    *,
+    fewest: int = 1,
+    most: int | None = None,
 ) -> list[Group]:
     """The effect for each level of a column, or for each fifth of a number with many values.
 
     The model sees a row only through its covariates, so for any other column this shows how those
     rows' covariates differ, not an effect of the column itself. Groups of under ``fewest`` rows
-    are pooled, and cuts are rounded as ``blurred_cut`` says.
+    are pooled, and cuts are rounded as ``blurred_cut`` says. For speed, ``most`` limits the rows
+    that a group's average is taken over.
     """
     study, measure = effects.fit.require_study(), measure or effects.measures[0]
     frame = study.covariates if column in study.covariates else study.others
     if column not in frame:
         known = ", ".join([*study.covariates, *study.others])
         raise ForecauseError(f'There is no column "{column}" to group by. Choose from: {known}.')
-    values = frame[column].reset_index(drop=True)
-    groups = _ranges(values, fewest) if is_quantity(values) else _levels(values)
-    groups.append(("missing", np.flatnonzero(values.isna())))
-    return [group(effects, name, rows, measure) for name, rows in _pooled(groups, fewest)]
+
+    def members() -> list[tuple[str, Indices]]:
+        values = frame[column].reset_index(drop=True)
+        groups = _ranges(values, fewest) if is_quantity(values) else _levels(values)
+        return _pooled([*groups, ("missing", np.flatnonzero(values.isna()))], fewest)
+
+    found = effects.fit.derived(("groups", column, fewest), members)
+    return [group(effects, name, rows, measure, most) for name, rows in found]
 
 
 def is_quantity(column: pd.Series) -> bool:

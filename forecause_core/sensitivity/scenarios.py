@@ -27,7 +27,4 @@ def scenarios(
             cells[f"{name}_upper"] = found.upper
         return {**cells, "floor_share": effects.floor_share}
 
-    return pd.DataFrame(
-        fit.derived(("scenario", c, direction, population), lambda c=c: row(c))  # type: ignore[misc]
-        for c in confounders
-    )
+    return pd.DataFrame(map(row, confounders))

@@ -1,8 +1,10 @@
 """A small tree that sums up which rows carry the effect. Its subgroups are exploratory."""
 
+import hashlib
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,11 +17,12 @@ from forecause_core.errors import ForecauseError
 from forecause_core.estimate import Estimate
 from forecause_core.fitting.draws import Fit
 from forecause_core.sensitivity import groups
+from forecause_core.sensitivity.averages import LARGE
 from forecause_core.sensitivity.effects import Effects, require_choice, solve
 from forecause_core.sensitivity.groups import Group
 from forecause_core.sensitivity.tilting import Tilted
 
-_ROWS, _LEVELS = 20_000, 30
+_LEVELS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,7 @@ class Subgroups:
     effects: Effects | Tilted
     measure: str
     root: Node
+    most: int | None = None
 
     @property
     def leaves(self) -> list[Group]:
@@ -56,17 +60,24 @@ class Subgroups:
 
     def gaps(self, confounders: Iterable[Confounder]) -> dict[Confounder, Estimate]:
         """That gap, with the leaves held fixed, under each confounder."""
-        fit, leaves, own = self.effects.fit.require_yes_no(), self.leaves, self.effects
+        fit, own = self.effects.fit.require_yes_no(), self.effects
+        ends = [self.leaves[i].rows for i in (0, -1)]
         assert isinstance(own, Effects)
 
         def gap(confounder: Confounder) -> Estimate:
             effects = solve(fit, confounder, own.direction, own.population)
-            top, bottom = (
-                groups.group_draws(effects, leaves[i].rows, self.measure) for i in (0, -1)
-            )
+            top, bottom = (groups.group_draws(effects, x, self.measure, self.most) for x in ends)
             return Estimate.from_draws(top - bottom)
 
-        return {confounder: gap(confounder) for confounder in confounders}
+        # The leaves often stay the same as a slider moves, and then so do the others' gaps.
+        members = tuple(hashlib.sha1(rows.tobytes()).digest() for rows in ends)
+        key = ("gap", members, own.direction, own.population, self.measure, self.most)
+        return {
+            each: self.gap
+            if each == own.confounder and own.floor == bool(fit.monotone)
+            else fit.derived((*key, each), partial(gap, each))
+            for each in confounders
+        }
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame(
@@ -82,11 +93,13 @@ def subgroups(
     depth: int = 2,
     min_share: float = 0.05,
     fewest: int = 1,
+    most: int | None = None,
 ) -> Subgroups:
     """Fit a regression tree to the rows' posterior means, and give each node's posterior.
 
     The same data choose the splits and measure them, so confirm any subgroup on other data.
     No subgroup has under ``fewest`` rows, and cuts are rounded as ``groups.blurred_cut`` says.
+    For speed, ``most`` limits the rows that a subgroup's average is taken over.
     """
     from sklearn.tree import DecisionTreeRegressor
 
@@ -95,7 +108,7 @@ def subgroups(
     if not (1 <= depth <= 6 and 0 < min_share < 0.5):
         raise ForecauseError("Give a depth from 1 to 6, and a min_share between 0 and 0.5.")
     fit = effects.fit
-    sample, covariates = fit.sample_rows(_ROWS), fit.require_study().covariates
+    sample, covariates = fit.sample_rows(LARGE), fit.require_study().covariates
     splitters, ranks = fit.derived("splitters", lambda: _splitters(fit, sample))
     target = groups.of_risks(effects.for_rows(sample).row_risks.T, measure)
     target = np.log(target) if measure == "risk_ratio" else target
@@ -129,10 +142,10 @@ def subgroups(
                 grow(child, rules | {(nodes.feature[node], i): words[i]}, words[i], rows[side])
                 for i, (child, side) in enumerate(sides)
             )
-        found = groups.group(effects, " and ".join(rules.values()) or rule, rows, measure)
+        found = groups.group(effects, " and ".join(rules.values()) or rule, rows, measure, most)
         return Node(rule, found, children)
 
-    return Subgroups(effects, measure, grow(0, {}, "all rows", np.arange(fit.rows)))
+    return Subgroups(effects, measure, grow(0, {}, "all rows", np.arange(fit.rows)), most)
 
 
 def _splitters(fit: Fit, sample: Indices) -> tuple[list[tuple[str, Any, Floats | None]], Floats]:

@@ -101,15 +101,19 @@ def _sharkfin() -> Confounder:
     return Sharkfin(1.0, live.slider("Skew (q)", "q", 0.05, 0.95, 0.25, note=note))
 
 
+def chosen_mixture() -> Mixture:
+    try:
+        return Mixture(*choices.parsed("mixture", []))
+    except (TypeError, ValueError):
+        return confounders.SKEWED_MIXTURE
+
+
 def _mixture() -> Mixture:
     """Edit a mixture. Each edit moves the slider to its SD, and the slider stretches it."""
     for column, (name, preset) in zip(st.columns(2), _PRESETS.items(), strict=True):
         hint = f"The paper's {preset.describe()}"
         column.button(name, on_click=_adopt, args=[preset], help=hint, width="stretch")
-    try:
-        mixture = Mixture(*choices.parsed("mixture", []))
-    except (TypeError, ValueError):
-        mixture = confounders.SKEWED_MIXTURE
+    mixture = chosen_mixture()
     table = pd.DataFrame({"Weight": mixture.weights, "Mean": mixture.means, "SD": mixture.sds})
     version = st.session_state.get("mixture_version", 0)
     edited = st.data_editor(table, num_rows="dynamic", hide_index=True, key=f"mixture:{version}")

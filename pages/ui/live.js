@@ -95,6 +95,8 @@ async function chart(node, { figure, label, library, buttons }) {
     Plotly.animate(node, { data: data.map(({ x, y }) => ({ x, y })) }, atOnce).catch(() => {});
     return;
   }
+  keepZoom(node, layout);
+  const reset = { name: "reset", title: "Reset axes", icon: Plotly.Icons.home, click: resetAxes };
   await Plotly.react(
     node,
     data,
@@ -107,11 +109,13 @@ async function chart(node, { figure, label, library, buttons }) {
     {
       displaylogo: false,
       displayModeBar: buttons || "hover",
-      modeBarButtons: [PICTURE_FORMATS.map(pictureButton), ["zoom2d", "pan2d", "resetScale2d"]],
+      modeBarButtons: [PICTURE_FORMATS.map(pictureButton), ["zoom2d", "pan2d", reset]],
+      doubleClick: false,
     },
   );
   if (!node.watched) {
     node.watched = true;
+    node.on("plotly_doubleclick", () => resetAxes(node));
     node.lastWidth = node.offsetWidth;
     new ResizeObserver(() => {
       if (node.offsetWidth && node.offsetWidth !== node.lastWidth) Plotly.Plots.resize(node);
@@ -120,6 +124,29 @@ async function chart(node, { figure, label, library, buttons }) {
     // A change of theme reruns no Python, but it does change the inherited text colour.
     node.ontransitionend = () => chart(node, { figure: node.figure, label: node.label, library, buttons });
   }
+}
+
+const AXES = ["xaxis", "yaxis"];
+
+// Plotly drops the visitor's zoom when it is given a new range, as it is when a slider outgrows the
+// axes. So a zoomed axis is given the zoom as its range.
+function keepZoom(node, layout) {
+  const [before, given] = [node.given, structuredClone(layout)];
+  node.given = given;
+  if (before?.uirevision === undefined || before.uirevision !== given.uirevision) return;
+  for (const axis of AXES) {
+    const [was, shown] = [before[axis]?.range, node.layout[axis]?.range];
+    if (was && shown && String(was) !== String(shown)) layout[axis].range = [...shown];
+  }
+}
+
+// To the latest figure's ranges. Plotly's own button goes back to the first figure's.
+function resetAxes(node) {
+  const changes = AXES.map((axis) => {
+    const range = node.given[axis]?.range;
+    return range ? [`${axis}.range`, [...range]] : [`${axis}.autorange`, node.given[axis]?.autorange ?? true];
+  });
+  Plotly.relayout(node, Object.fromEntries(changes));
 }
 
 // live.py appends charts/pictures.js, which does the saving.

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -31,43 +31,58 @@ def settings(study: Study, options: Options) -> tuple[Options, bcf.ForestEffects
     with st.expander("Instrument, fixed effects and other settings"):
         left, right = st.columns(2)
         with left:
-            instrument = choices.pick(
+            choices.pick(
                 "Instrument, for the bivariate probit",
                 "instrument",
                 columns,
                 disabled=study.continuous,
                 help="A column that moves the treatment, and the outcome only through it.",
             )
-            group = choices.pick("Random effects, for the causal forest", "bcf_group", columns)
-            fixed = choices.several(
+            choices.pick("Random effects, for the causal forest", "bcf_group", columns)
+            choices.several(
                 "Covariates always kept",
                 "fixed",
                 list(study.covariates.columns),
                 help="Such as fixed effects. The LASSO keeps them, and Oster partials them out.",
             )
         with right:
-            penalty = choices.pick("The LASSO's penalty", "penalty", PENALTIES)
-            expand = choices.toggle("Offer the LASSO squares and interactions", "expand")
-    options = replace(
-        options,
-        instrument=instrument or None,
-        group=group or None,
-        fixed=tuple(fixed),
-        penalty=penalty,
-        expand=expand,
-    )
+            choices.pick("The LASSO's penalty", "penalty", PENALTIES)
+            choices.toggle("Offer the LASSO squares and interactions", "expand")
+    options = replace(options, **chosen(study))
     with status:
         return options, _forest(study, options) if wanted else None
 
 
+def chosen(study: Study) -> dict[str, Any]:
+    """The fields of ``Options`` that those controls have set."""
+
+    def one(name: str, allowed: Any) -> str | None:
+        return choices.get(name) if choices.get(name) in allowed else None
+
+    options = {
+        "instrument": one("instrument", spare_columns(study)),
+        "group": one("bcf_group", spare_columns(study)),
+        "fixed": tuple(choices.selected("fixed", list(study.covariates))),
+        "penalty": one("penalty", PENALTIES),
+        "expand": choices.parsed("expand", False),
+    }
+    return {name: value for name, value in options.items() if value}
+
+
+def forest_ready(study: Study, group: str | None, seed: int) -> bool:
+    """Whether the causal forest is switched on and has been fitted."""
+    task = forest_task(study, bcf.ForestSettings(group, seed))
+    return choices.parsed("bcf", False) and task.cached() is not None
+
+
 def _forest(study: Study, options: Options) -> bcf.ForestEffects | None:
-    chosen = bcf.ForestSettings(options.group, options.seed)
+    asked = bcf.ForestSettings(options.group, options.seed)
     try:
-        bcf.check(study, chosen)
+        bcf.check(study, asked)
     except ForecauseError as error:
         text.say(f"{bcf.METHOD.title}: {error}", "warning")
         return None
-    arrays = progress.result(forest_task(study, chosen), "causal forest")
+    arrays = progress.result(forest_task(study, asked), "causal forest")
     return None if arrays is None else bcf.ForestEffects.from_arrays(arrays)
 
 

@@ -2,22 +2,26 @@
 
 import math
 
-import pandas as pd
 import streamlit as st
 
 from forecause_core.charts import explore as density_charts
 from forecause_core.charts import robustness as charts
 from forecause_core.confounders import Laplace, Normal, Sharkfin
-from forecause_core.estimate import Estimate
 from forecause_core.progress import Progress
 from forecause_core.reporting import robustness as sentences
 from forecause_core.reporting import words
-from forecause_core.sensitivity.benchmarks import Benchmark, benchmark, strongest_covariates
+from forecause_core.reporting.tables import benchmark_table
+from forecause_core.sensitivity.benchmarks import (
+    MULTIPLES,
+    Benchmark,
+    benchmark,
+    strongest_covariates,
+)
 from forecause_core.sensitivity.curves import MAX_SD, curve
 from forecause_core.sensitivity.effects import adjusted
 from forecause_core.sensitivity.shapes import Shapes, no_assumption_bounds, search_shapes
 from forecause_core.sensitivity.tipping import TippingPoint, tipping_point
-from pages.ui import choices, live, text
+from pages.ui import choices, live, text, thresholds
 from pages.ui.controls import Chosen
 from pages.ui.progress import TURN
 
@@ -64,25 +68,13 @@ def tipping_points(chosen: Chosen) -> TippingPoint:
             lambda: tipping_point(fit, chosen.shape, threshold=threshold, **scope),  # type: ignore[arg-type]
         )
 
-    def reached(sd: float | None, rho: float | None) -> str:
-        return f"None up to SD {MAX_SD:g}" if sd is None else words.strength(sd, rho)
+    def card(goal: str, point: TippingPoint) -> tuple[str, str, str]:
+        return f"Estimate reaches {goal}", sentences.needed(point)[0], _spread(point)
 
-    zero = find(None)
-    cards = [
-        ("Estimate reaches no effect", reached(zero.sd, zero.rho), _spread(zero)),
-        ("Interval reaches no effect", reached(zero.interval_sd, zero.interval_rho), ""),
-    ]
-    slot, ratio = st.container(), words.is_ratio(measure)
-    threshold = choices.typed_number(
-        f"A threshold that matters to you, {'as a risk ratio' if ratio else 'in points'}",
-        f"threshold_{measure}",
-        *((0.001, 1000.0) if ratio else (-100.0, 100.0)),
-        width=320,
-    )
-    if threshold is not None:
-        point = find(threshold if ratio else threshold / 100)
-        title = f"Estimate reaches {threshold:g}{words.unit(measure)}"
-        cards.append((title, reached(point.sd, point.rho), _spread(point)))
+    zero, slot = find(None), st.container()
+    cards = [card("no effect", zero), ("Interval reaches no effect", sentences.needed(zero)[1], "")]
+    if (threshold := thresholds.ask(measure)) is not None:
+        cards.append(card(words.goal(threshold, measure), find(threshold)))
     with slot:
         text.figures(*cards)
     return zero
@@ -102,25 +94,18 @@ def benchmark_columns(ranked: list[str], first: str) -> list[str]:
     )
 
 
+def chosen_columns(covariates: list[str]) -> list[str] | None:
+    """The answer to ``benchmark_columns``, or None while the visitor has left it alone."""
+    named = choices.parsed("benchmark", [None]) != [None]
+    return choices.selected("benchmark", covariates) if named else None
+
+
 def benchmarks(chosen: Chosen) -> list[Benchmark]:
     if not benchmark_columns(strongest_covariates(chosen.fit), "confound most"):
         return []
     found = benchmarks_for(chosen, chosen.measure)
-
-    def shown(effect: Estimate | None) -> str:
-        return words.with_interval(effect, chosen.measure) if effect else "–"
-
     if found:
-        table = pd.DataFrame(
-            {
-                "Strength": f"{one.multiple:g}×",
-                "Confounder": words.strength(one.sd, one.rho) if one.effect else "Too large",
-                "Effect, in its own direction": shown(one.effect),
-                "Effect, against the finding": shown(one.against),
-            }
-            for one in found
-        )
-        text.table(table)
+        text.table(benchmark_table(found, chosen.measure))
     for one in found:
         if one.problem:
             text.say(sentences.benchmark(one), "info")
@@ -130,9 +115,10 @@ def benchmarks(chosen: Chosen) -> list[Benchmark]:
 
 def benchmarks_for(chosen: Chosen, measure: str) -> list[Benchmark]:
     ranked = strongest_covariates(chosen.fit)
-    columns = choices.selected("benchmark", ranked, ranked[:1])
+    columns = chosen_columns(ranked)
+    columns = ranked[:1] if columns is None else columns
     scope = {"measure": measure, "population": chosen.effects.population}
-    return [benchmark(chosen.fit, columns, m, **scope) for m in (1, 2, 3) if columns]
+    return [benchmark(chosen.fit, columns, m, **scope) for m in MULTIPLES if columns]
 
 
 def shapes(chosen: Chosen, tipping: TippingPoint) -> Shapes | None:

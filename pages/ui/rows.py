@@ -25,20 +25,25 @@ _COLUMNS = {
 }
 
 
-def show(effects: Effects | Tilted, measure: str) -> None:
-    """Search and sort all rows on the server, and send the browser only the first of them."""
+def show(effects: Effects | Tilted, measure: str, most: int) -> None:
+    """Search all rows and sort the ``most`` on the server, and send the browser only the first."""
     fit = effects.fit
     labels = fit.derived("labels", lambda: _labels(fit))
     with st.container(horizontal=True):
         search = choices.typed("Search", "search", placeholder="Part of a row's name")
         orders = {"highest": "Highest first", "lowest": "Lowest first", "file": "As in the file"}
         order = choices.pick(f"Sort by {group_measures(effects)[measure]}", "order", orders)
-    rows = np.flatnonzero(labels.str.contains(search.strip(), case=False, regex=False))
+    rows = np.arange(fit.rows)
+    if search := search.strip():
+        rows = rows[labels.str.contains(search, case=False, regex=False)]
     if not len(rows):
         st.caption("No row's name contains that.")
         return
-    matches = len(rows)
+    among = f"{len(rows):,} rows"
     if order != "file":
+        if len(rows) > most:
+            rows = rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))]
+            among = f"a random sample of {most:,} out of {among}"
         values = of_risks(effects.for_rows(rows).row_risks.T, measure)
         rows = rows[np.argsort(values if order == "lowest" else -values, kind="stable")]
     rows = rows[:_SHOWN]
@@ -62,9 +67,7 @@ def show(effects: Effects | Tilted, measure: str) -> None:
         selection_mode="multi-row",
         key=f"rows:{hash(rows.tobytes())}",
     ).selection.rows
-    st.caption(
-        f"Showing {len(rows):,} of {matches:,} rows. Tick up to {_RIDGES} to see their posteriors."
-    )
+    st.caption(f"Showing {len(rows):,} of {among}. Tick up to {_RIDGES} to see their posteriors.")
     chosen = rows[picked[:_RIDGES]] if picked else rows[:5]
     draws = of_risks(effects.row_draws(chosen), measure)
     figure = charts.ridgelines(labels.iloc[chosen].tolist(), list(draws), measure)

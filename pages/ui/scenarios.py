@@ -7,10 +7,9 @@ import streamlit as st
 
 from forecause_core import confounders
 from forecause_core.confounders import PAPER_DENSITIES, Confounder
-from forecause_core.reporting.tables import scenario_table
+from forecause_core.reporting.tables import scenario_row, scenario_table
 from forecause_core.sensitivity.curves import MAX_SD
-from forecause_core.sensitivity.effects import Effects
-from forecause_core.sensitivity.scenarios import scenarios
+from forecause_core.sensitivity.effects import Effects, solve
 from pages.ui import choices, text
 
 _MOST = 20
@@ -27,8 +26,7 @@ def pinned() -> list[Confounder]:
 def table(effects: Effects) -> None:
     current = pinned()
     if current:
-        frame = scenarios(effects.fit, current, effects.direction, effects.population)
-        text.table(scenario_table(frame))
+        text.table(scenario_table(_row(effects, confounder) for confounder in current))
     else:
         st.caption("Pin confounders here to compare them, in the sidebar's direction.")
     full = len(current) >= _MOST
@@ -38,6 +36,13 @@ def table(effects: Effects) -> None:
             st.button(label, on_click=_keep, args=[[*current, *added]], disabled=full)
         st.button("Remove the last", on_click=_keep, args=[current[:-1]], disabled=not current)
         st.button("Clear", on_click=_keep, args=[[]], disabled=not current)
+
+
+def _row(effects: Effects, confounder: Confounder) -> dict[str, str]:
+    asked = confounder, effects.direction, effects.population
+    return effects.fit.derived(
+        ("scenario", asked), lambda: scenario_row(solve(effects.fit, *asked))
+    )
 
 
 def _keep(chosen: Iterable[Confounder]) -> None:

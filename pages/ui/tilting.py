@@ -1,14 +1,13 @@
 """The sections that a continuous outcome has on Explore, Robustness and Diagnostics."""
 
-import pandas as pd
 import streamlit as st
 
 from forecause_core.charts import tilting as charts
 from forecause_core.diagnostics.continuous import fitted_shape
 from forecause_core.fitting.continuous import ARMS
 from forecause_core.reporting import tilting as sentences
-from forecause_core.reporting import words
-from forecause_core.sensitivity.selection import MAX_SHARE
+from forecause_core.reporting.tables import benchmark_table
+from forecause_core.sensitivity.benchmarks import MULTIPLES
 from forecause_core.sensitivity.tilting import DIFFERENCE, Tilted, solve
 from forecause_core.sensitivity.tilting_benchmarks import (
     SelectionBenchmark,
@@ -21,7 +20,7 @@ from forecause_core.sensitivity.tilting_curves import (
     curve,
     tipping_point,
 )
-from pages.ui import choices, headline, live, selection, text
+from pages.ui import headline, live, selection, text, thresholds
 from pages.ui import robustness as parts
 
 
@@ -56,8 +55,7 @@ def robustness(effects: Tilted) -> None:
     st.subheader("Is that much plausible?", anchor=False)
     found = _benchmarks(effects)
 
-    shares = [0.01, 2 * (tipping.share or MAX_SHARE), *(1.1 * one.share for one in found)]
-    reach, zero = min(max(shares), MAX_SHARE), selection.zero_share(fit)
+    reach, zero = charts.reach(tipping, found), selection.zero_share(fit)
     with curve_slot:
         along = curve(fit, population=population, max_share=reach)
         figure = charts.effect_curve(along, tipping, found)
@@ -103,8 +101,7 @@ def _tipping_points(effects: Tilted) -> SelectionPoint:
         card("Estimate reaches no effect", zero),
         ("Interval reaches no effect", sentences.share(zero.interval_share), ""),
     ]
-    label = "A threshold that matters to you, in the outcome's units"
-    threshold = choices.typed_number(label, "threshold_mean", -1e15, 1e15, width=380)
+    threshold = thresholds.ask(DIFFERENCE)
     if threshold is not None:
         cards.append(card(f"Estimate reaches {threshold:g}", find(threshold)))
     with slot:
@@ -115,19 +112,9 @@ def _tipping_points(effects: Tilted) -> SelectionPoint:
 def _benchmarks(effects: Tilted) -> list[SelectionBenchmark]:
     fit, population = effects.fit, effects.population
     columns = parts.benchmark_columns(strongest_covariates(fit), "most predict the treatment")
-    found = [benchmark(fit, columns, m, population=population) for m in (1, 2, 3) if columns]
+    found = [benchmark(fit, columns, m, population=population) for m in MULTIPLES if columns]
     if found:
-        table = pd.DataFrame(
-            {
-                "Strength": f"{one.multiple:g}×",
-                "Share of variance": sentences.share(one.share),
-                "Effect, against the finding": words.with_interval(one.against, DIFFERENCE)
-                if one.against
-                else "Too large",
-            }
-            for one in found
-        )
-        text.table(table)
+        text.table(benchmark_table(found, DIFFERENCE))
         st.caption(
             "A benchmark is a point of reference, not a bound: what is hidden may be stronger. Its "
             "share comes from a logistic regression, so it misses a covariate's curved effects."

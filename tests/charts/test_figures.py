@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import plotly.graph_objects as go
 import pytest
 
@@ -21,14 +22,27 @@ def live_charts(fit, truth, sd, measure):
 
 
 @pytest.mark.parametrize("measure", MEASURES)
-def test_axes_hold_still_while_the_marks_move(tutorial_fit, tutorial, measure):
+@pytest.mark.parametrize("sds", [(0, 0.4), (0.6, 0.9), (1.1, 2)])
+def test_axes_hold_still_while_the_marks_move(tutorial_fit, tutorial, measure, sds):
     truth = tutorial.truth.risk_difference.to_numpy()
-    near, far = (live_charts(tutorial_fit, truth, sd, measure) for sd in (0, 2))
+    near, far = (live_charts(tutorial_fit, truth, sd, measure) for sd in sds)
     for before, after in zip(near, far, strict=True):
         go.Figure(after)
         assert before["layout"] == after["layout"]
         assert all("range" in before["layout"][axis] for axis in ("xaxis", "yaxis"))
         assert before["data"] != after["data"]
+
+
+@pytest.mark.parametrize("shape", [fc.Normal(1), fc.Sharkfin(1, 0.05), fc.Sharkfin(1, 0.95)])
+def test_a_small_effect_fills_its_axis_and_never_leaves_it(shape):
+    shifts = np.random.default_rng(0).normal(0, 0.01, (100, 1))
+    fit = fc.Fit.from_probabilities([0.4] * 9, 0.34 + shifts * np.ones(9), [0.3] * 9)
+    for sd in (0, 0.2, 0.5, 0.51, 1, 1.7):
+        current = view(fc.solve(fit, shape.with_sd(sd)))
+        low, high = explore.posterior(current)["layout"]["xaxis"]["range"]
+        assert low < 100 * current.average.estimate < high
+        if sd <= 0.2:
+            assert 100 * (current.average.upper - current.average.lower) > (high - low) / 6
 
 
 def test_the_histogram_holds_every_row(tutorial_fit):

@@ -111,3 +111,21 @@ def test_the_simulation_lab(page, server, firms):
     expect(ui.headline(page)).to_contain_text(re.compile(r"true effect is \+5\.0 points"))
     ui.go(page, "Explore")
     expect(ui.headline(page)).to_contain_text("With no hidden confounding")
+
+
+def test_a_large_study_says_what_is_sampled_and_can_use_every_row(page, server):
+    frame = fc.simulate("tutorial", 26_000).frame
+    fit = fc.fit(frame, "treated", "event", draws=20, trees=5)
+    query = f"sd=0.5&by=x5&analysis={remember(Analysis(fit.study, fit.settings))}"
+    page.goto(f"{server.url}/diagnostics?{query}")
+    expect(page.get_by_text("sample of 3,000 rows: the mean inducement ratio.")).to_be_visible()
+    ui.go(page, "Who is affected")
+    expect(page.get_by_text("random sample of up to 3,000 of its rows")).to_be_visible()
+    expect(page.get_by_text("sample of 25,000 out of 26,000 rows")).to_be_visible()
+    page.get_by_text("Use every row (slower)").click()
+    expect(page.get_by_text("Showing 500 of 26,000 rows")).to_be_visible()
+    expect(page.get_by_text("random sample")).to_have_count(0)
+    exact = fc.effect_by(fc.solve(fit, fc.Normal(0.5)), "x5")
+    ui.settle(page)
+    shown = ui.chart_data(page, "effect by column")[0]["x"]
+    assert shown == pytest.approx([100 * group.effect.estimate for group in exact], abs=1e-3)

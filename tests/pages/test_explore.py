@@ -53,11 +53,23 @@ def test_upload_fit_and_drag(page, server, tutorial, tmp_path):
     assert ui.chart_data(page, HISTOGRAM)[1]["y"] != before[1]["y"]
     assert plot.evaluate("c => c._fullLayout.xaxis.range") == zoom
     plot.get_by_role("button", name="Reset axes").dispatch_event("click")
-    assert plot.evaluate("c => c._fullLayout.xaxis.range") != zoom
+    given = plot.evaluate("c => c.figure.layout.xaxis.range")
+    assert plot.evaluate("c => c._fullLayout.xaxis.range") == given != zoom
     page.mouse.up()
 
     ui.set_slider(page, "Spread (SD)", 0.437)
     expect(ui.headline(page)).to_contain_text("SD 0.437")
+    narrower = plot.evaluate("c => c._fullLayout.xaxis.range")
+    assert narrower == plot.evaluate("c => c.figure.layout.xaxis.range") != given
+    page.mouse.move(area["x"] + 100, area["y"] + 60)
+    page.mouse.down()
+    page.mouse.move(area["x"] + 250, area["y"] + 62, steps=4)
+    page.mouse.up()
+    assert plot.evaluate("c => c._fullLayout.xaxis.range") != narrower
+    page.wait_for_timeout(500)  # Or the drag would count as a first click.
+    page.mouse.dblclick(area["x"] + 100, area["y"] + 60)
+    ui.settle(page)
+    assert plot.evaluate("c => c._fullLayout.xaxis.range") == narrower
     page.get_by_role("slider", name="Spread (SD)").press("End")
     expect(ui.headline(page)).to_contain_text("SD 3,")
     ui.set_slider(page, "Spread (SD)", 0.6)

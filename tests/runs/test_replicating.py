@@ -63,7 +63,7 @@ def test_a_dask_cluster_gives_the_same_numbers(tmp_path, local):
         with Client(address, timeout=60) as client:
             client.wait_for_workers(2, timeout=60)
             remote = replicate(SMALL, tmp_path, scheduler=address)
-            busy = client.run(lambda: "stochtree" in sys.modules)
+            busy = client.run(lambda: "stochtree_cpp" in sys.modules)
     finally:
         for process in cluster:
             process.kill()

@@ -34,8 +34,30 @@ def test_the_tree_recovers_a_planted_subgroup(planted):
     assert "region is north" in top.name
     assert "age > " in top.name
     assert np.mean(np.isin(np.arange(len(affected)), top.rows) == affected) > 0.96
-    assert top.effect.covers(0.344)  # Φ(0.4 / √1.25) - Φ(-0.6 / √1.25)
+    # An affected row's effect is Φ(0.4 / √1.25) - Φ(-0.6 / √1.25), and any other's is zero.
+    assert top.effect.covers(0.344 * affected[top.rows].mean())
     assert all(gap.lower > 0.1 for gap in found.gaps([fc.Normal(0), fc.Laplace(1)]).values())
+
+
+def test_a_limit_on_the_rows_samples_only_the_groups_above_it(planted):
+    _, _, effects = planted
+    pairs = zip(*(fc.effect_by(effects, "region", most=n) for n in (None, 2000)), strict=True)
+    each = effects.to_frame().risk_difference.to_numpy()
+    for whole, quick in pairs:
+        assert quick.rows.tolist() == whole.rows.tolist()
+        assert (quick.effect == whole.effect) == (len(whole.rows) <= 2000)
+        error = each[whole.rows].std() / 2000**0.5
+        assert quick.effect.estimate == pytest.approx(whole.effect.estimate, abs=3 * error)
+
+
+def test_remembered_gaps_follow_the_leaves_and_the_confounder(planted):
+    _, _, effects = planted
+    for depth in (1, 2):
+        found = fc.subgroups(effects, depth=depth)
+        top, bottom = (found.leaves[i].rows for i in (0, -1))
+        for confounder, gap in found.gaps([fc.Normal(0), effects.confounder]).items():
+            each = fc.solve(effects.fit, confounder, "same").to_frame().risk_difference.to_numpy()
+            assert gap.estimate == pytest.approx(each[top].mean() - each[bottom].mean(), abs=1e-6)
 
 
 def test_each_leaf_holds_exactly_the_rows_that_its_rule_names(planted):
