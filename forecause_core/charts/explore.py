@@ -46,6 +46,9 @@ def row_effects(view: View, live: bool = True) -> Figure:
     if not live:
         span, top = _histogram_axes(scale, [marks[0].per_row, view.per_row], bins)
     edges = np.linspace(*span, bins + 1)
+    # Near the tipping point the rows bunch up, higher than at any landmark.
+    doublings = np.ceil(np.log2(_shares(scale, edges, view.per_row).max() / top))
+    top = min(top * 2 ** max(doublings, 0), 100)
     traces = [
         _steps(scale, edges, marks[0].per_row, "No confounding", fig.GREY, filled=False),
         _steps(scale, edges, view.per_row, "This confounder", fig.BLUE, filled=True),

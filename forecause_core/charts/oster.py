@@ -38,7 +38,7 @@ def solutions(moments: Moments, delta: float, rmax: float, study: Study) -> fg.F
     # Wide enough for the second root at delta = 1, unless that would flatten all the rest.
     near = 2 * np.nanmax(np.abs([moments.long, moments.short, result.effect]))
     far = 1.3 * np.abs(np.subtract(moments.adjusted(1, rmax).roots, moments.long)).max(initial=0)
-    effects = moments.long + np.clip(far, near, 15 * near) * np.linspace(-1, 1, 400) ** 3
+    effects = moments.long + np.clip(far, near, 6 * near) * np.linspace(-1, 1, 400) ** 3
     deltas, widest = moments.deltas(effects, rmax), max(3.0, 1.2 * abs(delta))
     # Leave a gap where the curve passes through infinity.
     deltas[np.abs(deltas) > 4 * widest] = np.nan

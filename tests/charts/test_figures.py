@@ -26,6 +26,10 @@ def live_charts(fit, truth, sd, measure):
 def test_axes_hold_still_while_the_marks_move(tutorial_fit, tutorial, measure, sds):
     truth = tutorial.truth.risk_difference.to_numpy()
     near, far = (live_charts(tutorial_fit, truth, sd, measure) for sd in sds)
+    heights = near[1]["layout"]["yaxis"]["range"], far[1]["layout"]["yaxis"]["range"]
+    if max(far[1]["data"][1]["y"]) > heights[0][1]:  # The histogram would have been cut off.
+        assert heights[1][1] / heights[0][1] in (2, 4)
+        heights[1][:] = heights[0]
     for before, after in zip(near, far, strict=True):
         go.Figure(after)
         assert before["layout"] == after["layout"]
@@ -36,11 +40,14 @@ def test_axes_hold_still_while_the_marks_move(tutorial_fit, tutorial, measure, s
 @pytest.mark.parametrize("shape", [fc.Normal(1), fc.Sharkfin(1, 0.05), fc.Sharkfin(1, 0.95)])
 def test_a_small_effect_fills_its_axis_and_never_leaves_it(shape):
     shifts = np.random.default_rng(0).normal(0, 0.01, (100, 1))
-    fit = fc.Fit.from_probabilities([0.4] * 9, 0.34 + shifts * np.ones(9), [0.3] * 9)
+    risks = np.linspace(0.05, 0.5, 300)
+    fit = fc.Fit.from_probabilities([0.4] * 300, 1.15 * risks + shifts, risks)
     for sd in (0, 0.2, 0.5, 0.51, 1, 1.7):
         current = view(fc.solve(fit, shape.with_sd(sd)))
         low, high = explore.posterior(current)["layout"]["xaxis"]["range"]
         assert low < 100 * current.average.estimate < high
+        rows = explore.row_effects(current)
+        assert max(rows["data"][1]["y"]) <= rows["layout"]["yaxis"]["range"][1]
         if sd <= 0.2:
             assert 100 * (current.average.upper - current.average.lower) > (high - low) / 6
 
