@@ -61,7 +61,8 @@ def row_effects(view: View, live: bool = True) -> Figure:
 def posterior(view: View, truth: float | None = None) -> Figure:
     """The posterior of the average, beside the same with no confounding."""
     scale, marks = Scale(view.measure), landmarks(view)
-    span = scale.span([x for m in marks for x in (m.average.lower, m.average.upper)])
+    ends = [x for m in marks for x in (m.average.lower, m.average.upper)]
+    span = scale.span(ends if truth is None else [*ends, truth])
     pair = marks[0].average, view.average
     return posterior_pair(scale, *pair, "This confounder", span, " ".join(_scope(view)), truth)
 

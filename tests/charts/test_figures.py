@@ -46,6 +46,7 @@ def test_a_small_effect_fills_its_axis_and_never_leaves_it(shape):
         current = view(fc.solve(fit, shape.with_sd(sd)))
         low, high = explore.posterior(current)["layout"]["xaxis"]["range"]
         assert low < 100 * current.average.estimate < high
+        assert explore.posterior(current, truth=-0.6)["layout"]["xaxis"]["range"][0] < -60
         rows = explore.row_effects(current)
         assert max(rows["data"][1]["y"]) <= rows["layout"]["yaxis"]["range"][1]
         if sd <= 0.2:
