@@ -155,7 +155,7 @@ def on_command_line(file: Path) -> Timings:
         "analyze, with its fit": ["analyze", *study, "--seed=1"],
         "analyze, cached": ["analyze", *study, "--seed=1"],
         "and a report": ["analyze", *study, "--seed=1", "--report", file.with_suffix(".html")],
-        "compare, quick methods": ["compare", *study, "--methods", ",".join(QUICK)],
+        "compare, quick methods": ["compare", *study, "--methods=quick"],
     }
     for name, command in commands.items():
         yield f"CLI: {name}", cell(run("-m", "forecause_core.cli", *command), baseline)

@@ -29,7 +29,7 @@ def calibrated(fit: Fit) -> None:
 def prediction(fit: Fit) -> None:
     titles = sentences.TARGETS
     st.subheader("Prediction on rows held out", anchor=False)
-    hint = f"Refits on {FOLDS} folds, which takes about twice as long as the fit did."
+    hint = f"Refits on {FOLDS} folds, which can take longer than the fit did."
     if not choices.toggle("Compare with logistic regression and boosting", "roc", help=hint):
         return
     if arrays := progress.result(

@@ -32,7 +32,7 @@ def propensity_by_arm(fit: Fit) -> Figure:
         return np.log(np.asarray(p) / (1 - np.asarray(p)))
 
     support, treated = overlap(fit), fit.require_study().treated
-    places = odds(fit.means[0].clip(1e-5, 1 - 1e-5))
+    places = odds(fit.mean_propensity.clip(1e-5, 1 - 1e-5))
     limits = odds([support.low, support.high])
     edges = np.linspace(min(places.min(), limits[0]) - 0.3, max(places.max(), limits[1]) + 0.3, 61)
     traces = [

@@ -91,7 +91,7 @@ def overlap(fit: Fit) -> Overlap:
     """
 
     def make() -> Overlap:
-        e = fit.means[0]
+        e = fit.mean_propensity
         low, high = _least_chance(e), 1 - _least_chance(1 - e)
         if (study := fit.study) and 0 < study.treated.sum() < fit.rows:
             low, high = max(low, e[study.treated].min()), min(high, e[~study.treated].max())

@@ -15,6 +15,7 @@ from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
 from forecause_core.fitting.settings import PROBIT_LIMIT, Settings
 from forecause_core.memo import Memo
+from forecause_core.threads import in_threads
 
 T = TypeVar("T")
 
@@ -107,9 +108,14 @@ class Fit:
         return ndtr(self.require_yes_no().probits[2].T, dtype=float)
 
     @cached_property
+    def mean_propensity(self) -> Floats:
+        """Each row's posterior mean of e."""
+        return _mean_probability(self.probits[0])
+
+    @cached_property
     def means(self) -> Floats:
         """Posterior means of e, p1 and p0, shaped (3, rows)."""
-        return np.array([mean_probability(probits) for probits in self.probits])
+        return np.array([self.mean_propensity, *map(_mean_probability, self.probits[1:])])
 
     @cached_property
     def extent(self) -> tuple[tuple[float, float], tuple[float, float]]:
@@ -167,10 +173,10 @@ class Fit:
         return f"Fit(rows={self.rows}, draws={self.draws}, monotone={self.monotone!r})"
 
 
-def mean_probability(probits: Floats) -> Floats:
+def _mean_probability(probits: Floats) -> Floats:
     """Each row's mean probability from (rows, draws) probits, a block at a time to save memory."""
     blocks = np.array_split(probits, 1 + probits.size // 1_000_000)
-    return np.concatenate([ndtr(block).mean(axis=1, dtype=float) for block in blocks])
+    return np.concatenate(in_threads(lambda block: ndtr(block).mean(axis=1, dtype=float), blocks))
 
 
 def _probabilities(name: str, values: ArrayLike) -> Floats:

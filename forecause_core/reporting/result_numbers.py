@@ -27,7 +27,7 @@ def per_row(results: Results) -> pd.DataFrame:
     parts = [
         places,
         study.others[[] if study.label is None else [study.label]],
-        pd.DataFrame(seen | {"propensity": fit.means[0]}),
+        pd.DataFrame(seen | {"propensity": fit.mean_propensity}),
         results.effects.to_frame(intervals=True).astype(float),
         pd.DataFrame({"assuming": [assumption(results.effects)] * fit.rows}),
     ]

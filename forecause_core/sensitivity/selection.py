@@ -104,7 +104,7 @@ def _units(fit: ContinuousFit) -> list[float]:
         if fit.two_part:
             chances = (fit.means[1 + arm][fit.seen_in(arm)] for arm in (1, 0))
             variances += [np.mean(p * (1 - p)) for p in chances]
-        total = logit(fit.means[0]).var(ddof=1) + LOGISTIC_VARIANCE
+        total = logit(fit.mean_propensity).var(ddof=1) + LOGISTIC_VARIANCE
         return [math.sqrt(total / variance) for variance in variances]
 
     return fit.derived("selection units", make)

@@ -91,7 +91,7 @@ def no_assumption_bounds(fit: Fit, population: str = "all") -> tuple[float, floa
     """Manski's bounds on the risk difference: each unseen risk could be anything from 0 to 1."""
     treated = adjusted(fit, "treated").risk_treated.estimate
     controls = adjusted(fit, "controls").risk_control.estimate
-    share = {"all": float(fit.means[0].mean()), "treated": 1.0, "controls": 0.0}[population]
+    share = {"all": float(fit.mean_propensity.mean()), "treated": 1.0, "controls": 0.0}[population]
     lower = share * (treated - 1) - (1 - share) * controls
     return lower, lower + 1
 
