@@ -46,10 +46,8 @@ def study(size: str) -> pd.DataFrame:
 
 
 def cell(taken: float, baseline: float) -> str:
-    return (
-        f"{taken:.2g} s, {taken / baseline:.2g}×"
-        if taken < 10
-        else f"{taken:.0f} s, {taken / baseline:.0f}×"
+    return "{} s, {}×".format(
+        *(f"{x:.2g}" if x < 10 else f"{x:.0f}" for x in (taken, taken / baseline))
     )
 
 

@@ -3,10 +3,26 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """NumPy and SciPy each have a pool of BLAS threads, and the idle one spins against the other."""
+    return _loaded_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _loaded_pools() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401
+
+    return ThreadpoolController()
 
 
 def in_threads(work: Callable[[T], R], tasks: Iterable[T]) -> list[R]:

@@ -15,7 +15,7 @@ from forecause_core.arrays import Floats, Indices
 from forecause_core.errors import ForecauseError
 
 # The most bytes of one array that wait in memory.
-IN_MEMORY = 200 * 2**20
+IN_MEMORY = 50 * 2**20
 _BLOCK = 2000
 _REMEDY = "Make room, set TMPDIR to a folder with more, or keep fewer draws."
 

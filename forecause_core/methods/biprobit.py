@@ -16,6 +16,7 @@ from forecause_core.methods.bivariate import Model, require_rho
 from forecause_core.methods.finding import CRITICAL, NotApplicable, wald
 from forecause_core.methods.sample import Sample
 from forecause_core.newton import Point, maximise
+from forecause_core.threads import one_blas_thread
 
 GRID = np.arange(-9, 10) / 10
 # The likelihood-ratio test at 5% accepts any rho within this much of the highest log-likelihood.
@@ -96,7 +97,8 @@ class Profile:
     def at(self, rho: float) -> Biprobit:
         """The exact maximum with rho held fixed, a Newton step or two from the profile."""
         require_rho(rho)
-        return self._at(float(rho))
+        with one_blas_thread():
+            return self._at(float(rho))
 
     @cached_property
     def _at(self) -> Callable[[float], Biprobit]:

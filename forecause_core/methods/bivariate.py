@@ -132,10 +132,10 @@ class Model:
         dk = np.exp(log_density(k) + log_ndtr(b) - logs)
         dr = np.exp(log_density(h) + log_density(a) - logs) / s
 
-        gram, first, second = self.columns.weighted, self._first, self._second
-        hh = gram(-dh * (h + dh) - r * dr)[np.ix_(first, first)]
-        kk = gram(-dk * (k + dk) - r * dr)[np.ix_(second, second)]
-        hk = gram(t * y * (dr - dh * dk))[np.ix_(first, second)]
+        weights = -dh * (h + dh) - r * dr, -dk * (k + dk) - r * dr, t * y * (dr - dh * dk)
+        hh, kk, hk = in_threads(self.columns.weighted, weights)
+        first, second = self._first, self._second
+        hh, kk, hk = hh[np.ix_(first, first)], kk[np.ix_(second, second)], hk[np.ix_(first, second)]
         with_rho = self._stack(-y * dr * (b / s + dh), -t * dr * (a / s + dk))
         rr = dr @ ((r + h * k - r * (h**2 + a**2)) / s**2 - dr)
 

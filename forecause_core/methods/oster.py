@@ -7,11 +7,12 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from forecause_core.arrays import Flags, Floats
+from forecause_core.arrays import Flags, Floats, Indices
 from forecause_core.errors import ForecauseError
 from forecause_core.estimate import TAILS, Estimate
 from forecause_core.methods.finding import Finding, Method, Threshold
 from forecause_core.methods.sample import Sample, Sums
+from forecause_core.threads import in_threads, one_blas_thread
 
 METHOD = Method(
     "oster",
@@ -21,6 +22,7 @@ METHOD = Method(
     gives_threshold=True,
 )
 RESAMPLES = 400
+_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -189,13 +191,18 @@ def oster(
 
 
 def _bootstrap(sample: Sample, always: Flags, resamples: int, seed: int) -> tuple[Moments, ...]:
-    generator, draws = np.random.default_rng(seed), []
-    for _ in range(resamples):
-        counts = np.bincount(generator.integers(sample.rows, size=sample.rows), None, sample.rows)
-        gram = sample.columns.weighted(counts.astype(float))
+    def refit(picks: Indices) -> Moments | None:
+        gram = sample.columns.weighted(np.bincount(picks, minlength=sample.rows).astype(float))
         short, long = sample.sums(always, gram), sample.sums(None, gram)
-        if not sample.degenerate(long) and long.tt < short.tt and long.yy < short.yy:
-            draws.append(Moments.from_sums(short, long, sample.rows))
+        usable = not sample.degenerate(long) and long.tt < short.tt and long.yy < short.yy
+        return Moments.from_sums(short, long, sample.rows) if usable else None
+
+    generator, draws = np.random.default_rng(seed), list[Moments]()
+    with one_blas_thread():
+        for done in range(0, resamples, _AT_ONCE):
+            batch = range(min(_AT_ONCE, resamples - done))
+            picks = [generator.integers(sample.rows, size=sample.rows) for _ in batch]
+            draws += filter(None, in_threads(refit, picks))
     return tuple(draws) if len(draws) > resamples / 2 else ()
 
 

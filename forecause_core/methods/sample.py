@@ -16,6 +16,7 @@ from forecause_core.errors import ForecauseError
 from forecause_core.memo import Memo
 from forecause_core.methods.finding import NotApplicable
 from forecause_core.methods.linear import REDUNDANT, Columns, independent, leftover
+from forecause_core.threads import one_blas_thread
 
 T = TypeVar("T")
 
@@ -125,7 +126,8 @@ class Sample:
         A ``key`` stands in for arguments that cannot be hashed.
         """
         label = compute, arguments if key is None else key
-        return self._results.get(label, lambda: compute(self, *arguments))
+        with one_blas_thread():
+            return self._results.get(label, lambda: compute(self, *arguments))
 
     def terms_of(self, covariates: Collection[str]) -> Flags:
         """Which terms come from these covariates."""

@@ -90,7 +90,9 @@ def _button(label: str, name: str, make: Callable[[], bytes], kind: Any = "secon
             return make()
 
     icon, data = ":material/download:", state.while_open(in_turn)
-    st.download_button(label, data, name, key=name, on_click="ignore", type=kind, icon=icon)
+    # The server would spend seconds gzipping a saved analysis's draws, unless told it is a zip.
+    mime = "application/zip" if name == _SAVED_NAME else None
+    st.download_button(label, data, name, mime, key=name, on_click="ignore", type=kind, icon=icon)
 
 
 def _results(effects: Effects | Tilted, measure: str, fewest: int) -> Results:

@@ -3,6 +3,7 @@
 import functools
 import threading
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 
 import streamlit as st
@@ -118,6 +119,8 @@ def _warm_up() -> None:
     def work() -> None:
         from threadpoolctl import threadpool_limits
 
+        for first_needed in ("preview", "roles"):
+            import_module(f"pages.ui.{first_needed}")
         from forecause_core.runs.retention import keep_sweeping
         from forecause_core.sensitivity.exploring import warm_up
 

@@ -73,9 +73,13 @@ def test_calibration_bins_hold_every_row_and_track_the_diagonal(tutorial_fit, tu
 def test_cross_validation_finds_signal_and_does_not_invent_it():
     data = fc.simulate("tutorial", 800, seed=2)
     study = data.study()
-    study.response[:] = np.random.default_rng(0).random(800) < 0.4
-    scores = cross_validate(study, {"trees": 10}, ignore)["scores"]
-    areas = {(curve.target, curve.learner): curve.area for curve in roc_curves(study, scores)}
+    on_noise = []
+    for seed in (0, 10, 20):
+        study.response[:] = np.random.default_rng(seed).random(800) < 0.4
+        scores = cross_validate(study, {"trees": 10}, ignore)["scores"]
+        areas = {(one.target, one.learner): one.area for one in roc_curves(study, scores)}
+        on_noise += [areas[arm, "BART"] for arm in ("risk_treated", "risk_control")]
     assert areas["propensity", "BART"] == pytest.approx(roc_auc_score(data.treated, scores[0, 0]))
     assert areas["propensity", "BART"] > 0.75
-    assert areas["risk_control", "BART"] < 0.55  # Scored on its own rows, it would exceed 0.6.
+    # One area has an SD of 0.04. Scored on its own rows, the model would give about 0.6.
+    assert np.mean(on_noise) < 0.54
