@@ -21,16 +21,24 @@ class Point:
     hessian: Floats
 
 
-def maximise(objective: Callable[[Floats], Point | None], start: Floats) -> Point | None:
-    """Climb from ``start``. The objective gives None out of bounds; so does a climb that stalls."""
+def maximise(
+    objective: Callable[[Floats], Point | None], start: Floats, trust: float = 0.0
+) -> Point | None:
+    """Climb from ``start``. The objective gives None out of bounds; so does a climb that stalls.
+
+    A last step of under ``trust`` standard errors is taken without evaluating where it lands.
+    """
     point = objective(start)
     for _ in range(_STEPS):
         if point is None:
             break
         step = _uphill(point)
         # Twice the gain still to be had; its root is the distance left, in standard errors.
-        if point.gradient @ step < 1e-9:
+        gain = point.gradient @ step
+        if gain < 1e-9:
             return point
+        if gain < trust**2:
+            return Point(point.at + step, point.value + gain / 2, 0 * step, point.hessian)
         floor = point.value - 1e-12 * abs(point.value)
         trials = map(objective, point.at + 0.5 ** np.arange(14)[:, None] * step)
         point = next((trial for trial in trials if trial and trial.value >= floor), None)

@@ -14,7 +14,7 @@ R = TypeVar("R")
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
-    """NumPy and SciPy each have a pool of BLAS threads, and the idle one spins against the other."""
+    """NumPy and SciPy each have BLAS threads, and the idle pool spins against the busy one."""
     return _loaded_pools().limit(limits=1, user_api="blas")
 
 

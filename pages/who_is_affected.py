@@ -74,7 +74,7 @@ def who_is_affected() -> None:
 
     if state.shows_rows():
         st.subheader("Row by row", anchor=False)
-        rows.show(effects, measure, LARGE if quick else fit.rows)
+        rows.show(effects, measure, SAMPLE if quick else fit.rows)
     headline.footer(fit)
 
 

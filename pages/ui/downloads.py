@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import psutil
 import streamlit as st
 
 from forecause_core.charts.gallery import gallery
@@ -31,8 +32,8 @@ from pages.ui import (
 )
 
 _FORMATS = {".csv": "CSV", ".xlsx": "Excel", ".tex": "LaTeX"}
-# Streamlit holds a whole download in memory, beside the fit itself.
-_LARGEST_SAVED = 1.5e9
+# Streamlit and its server hold about this many copies of a download in memory.
+_COPIES = 5
 _SAVED_NAME = f"analysis{saved.SUFFIX}"
 
 
@@ -61,6 +62,7 @@ def _with_rows(results: Results) -> None:
     whole = saved.Saved(results.whole, analysis.source, analysis.truth, dict(choices.stored()))
 
     size = sum(array.nbytes for array in results.whole.arrays.values())
+    room = _COPIES * size < psutil.virtual_memory().available
 
     def saved_file() -> bytes:
         saved.write(whole, buffer := io.BytesIO())
@@ -70,16 +72,16 @@ def _with_rows(results: Results) -> None:
         for suffix, write in exports.ROWS.items():
             if suffix == ".csv" or results.fit.rows <= EXCEL_ROWS:
                 _button(f"Each row ({_FORMATS[suffix]})", f"rows{suffix}", partial(write, results))
-        if size <= _LARGEST_SAVED:
+        if room:
             _button("Saved analysis", _SAVED_NAME, saved_file)
         _button("Python script", "reproduce.py", lambda: script(results, _SAVED_NAME).encode())
     st.caption(
         "The saved analysis holds every column of the rows used, and reopens with no refit. Put "
         "the script in the same folder, and it gives these numbers again."
     )
-    if size > _LARGEST_SAVED:
+    if not room:
         st.caption(
-            f"At {size / 1e9:.1f} GB, this analysis is too large to save through a browser. Use "
+            f"At {size / 1e9:.1f} GB, this analysis is too large for the server to send. Use "
             "`forecause analyze` with `--save`, or `fc.save`."
         )
 

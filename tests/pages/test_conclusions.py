@@ -121,7 +121,7 @@ def test_a_large_study_says_what_is_sampled_and_can_use_every_row(page, server):
     expect(page.get_by_text("sample of 3,000 rows: the mean inducement ratio.")).to_be_visible()
     ui.go(page, "Who is affected")
     expect(page.get_by_text("random sample of up to 3,000 of its rows")).to_be_visible()
-    expect(page.get_by_text("sample of 25,000 out of 26,000 rows")).to_be_visible()
+    expect(page.get_by_text("sample of 3,000 out of 26,000 rows")).to_be_visible()
     page.get_by_text("Use every row (slower)").click()
     expect(page.get_by_text("Showing 500 of 26,000 rows")).to_be_visible()
     expect(page.get_by_text("random sample")).to_have_count(0)
