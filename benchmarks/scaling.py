@@ -1,11 +1,14 @@
 """Time and memory as the rows grow: python -m benchmarks.scaling 20000 200000 --engines bartz
 
-Each fit runs in a fresh process, through to its first effect, and is left in the cache.
+Each fit runs in a fresh process, through to its first effect, and is left in the cache. Chance
+decides whether a run is lengthened, so --same-length lengthens none, and uses a cache of its own.
 """
 
 import argparse
+import os
 import subprocess
 import sys
+import tempfile
 import time
 
 import psutil
@@ -17,6 +20,8 @@ import forecause_core as fc
 from forecause_core.runs.fits import fit_task
 from forecause_core.fitting.settings import Settings
 from forecause_core.runs import cache, tasks
+from forecause_core.fitting import run
+run._MOST_DOUBLINGS *= {lengthen}
 frame = fc.simulate("rare", {rows}, seed={seed}).frame
 from forecause_core.data.setup import prepare_study
 key = fit_task(prepare_study(frame, "treated", "event"), Settings(engine="{engine}")).key
@@ -30,11 +35,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", type=int, nargs="+")
     parser.add_argument("--engines", nargs="+", default=["stochtree"])
-    args = parser.parse_args()
+    parser.add_argument("--same-length", action="store_true")
+    args, scratch = parser.parse_args(), tempfile.TemporaryDirectory()
+    if args.same_length:
+        os.environ["FORECAUSE_HOME"] = scratch.name
     header("Rows", "Engine", "Seconds", "Peak GB", "Sweeps", "Risk difference")
     for rows in args.rows:
         for engine in args.engines:
-            code, start = FIT.format(rows=rows, engine=engine, seed=SEED), time.time()
+            code = FIT.format(rows=rows, engine=engine, seed=SEED, lengthen=not args.same_length)
+            start = time.time()
             process = psutil.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE)
             with peak_memory(process) as peak:
                 *effect, sweeps = map(float, process.communicate()[0].split())

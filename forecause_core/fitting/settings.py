@@ -25,8 +25,8 @@ DISTRIBUTIONS = {
     "two_part": "Two-part: zero, or a positive amount",
 }
 ENGINES = ("auto", "stochtree", "bartz")
-# From this many rows, bartz's faster sweeps repay its compiling (docs/performance.md).
-BARTZ_ROWS = 50_000
+# bartz's faster sweeps repay its compiling from 20,000 rows, and are worth its memory from here.
+BARTZ_ROWS = 30_000
 DIRECTIONS = ("increasing", "decreasing")
 LIMITS = {
     "seed": (0, 2**63 - 1),
