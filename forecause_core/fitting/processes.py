@@ -17,10 +17,15 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from forecause_core.arrays import Indices
 from forecause_core.children import python_module
 from forecause_core.errors import ForecauseError
 from forecause_core.fitting.chain import Chain, Problem
 from forecause_core.fitting.forest import Trees
+
+# From this many rows, no chain runs in this process: only a process that ends gives back all of its
+# memory, and the draws will need it.
+_ALL_IN_CHILDREN = 300_000
 
 
 class _Host:
@@ -40,12 +45,12 @@ class _Host:
 class Chains:
     """Every chain, wherever it runs."""
 
-    def __init__(self, count: int, children: list[subprocess.Popen[bytes]]) -> None:
-        self._count, self._children, self._host = count, children, _Host()
+    def __init__(self, shares: list[Indices], children: list[subprocess.Popen[bytes]]) -> None:
+        """``shares`` numbers this process's chains, and then each child's."""
+        self._shares, self._children, self._host = shares, children, _Host()
 
     def start(self, problem: Problem, seed: int) -> None:
-        shares = np.array_split(np.arange(self._count), 1 + len(self._children))
-        self._ask("start", [(problem, [[seed, int(n)] for n in share]) for share in shares])
+        self._ask("start", [(problem, [[seed, int(n)] for n in share]) for share in self._shares])
 
     def call(self, method: str, *arguments: Any) -> list[Any]:
         """What this method of ``Chain`` returns for each chain."""
@@ -74,13 +79,14 @@ class Chains:
 
 
 @contextmanager
-def running(count: int, cores: int | None, trees: Trees) -> Iterator[Chains]:
+def running(count: int, cores: int | None, trees: Trees, rows: int) -> Iterator[Chains]:
+    shares = np.array_split(np.arange(count), min(count, cores or _cores()))
+    if rows >= _ALL_IN_CHILDREN:
+        shares.insert(0, np.arange(0))
     with ExitStack() as stack:
-        others = range(min(count, cores or _cores()) - 1)
-        children = [stack.enter_context(python_module(__name__, trees.module)) for _ in others]
-        import_module(trees.module)
+        children = [stack.enter_context(python_module(__name__, trees.module)) for _ in shares[1:]]
         stack.enter_context(threadpool_limits(1))  # Threaded sums depend on the cores.
-        chains = Chains(count, children)
+        chains = Chains(shares, children)
         stack.callback(chains.end)
         yield chains
 

@@ -29,8 +29,9 @@ def sample(
     settings = Settings(**options).for_rows(study.rows)
     check_fittable(study, settings)
     listener(Progress(0.0, "Starting the samplers"))
+    trees = Trees(settings.trees, settings.engine)
     with recording(settings.chains, settings.draws_per_chain) as tapes:
-        with running(settings.chains, cores, Trees(settings.trees, settings.engine)) as chains:
+        with running(settings.chains, cores, trees, study.rows) as chains:
             problem, order, origin = pose(study, settings)
             rough = _provisional(problem)
             listener(Progress(0.0, "Starting the samplers", rough))

@@ -43,7 +43,7 @@ def test_the_order_of_the_rows_changes_nothing(tutorial, monotone):
     pd.testing.assert_frame_equal(first, second, check_exact=True)
 
 
-def test_the_seed_and_not_the_cores_decides_the_draws(tutorial):
+def test_the_seed_and_not_the_cores_decides_the_draws(tutorial, monkeypatch):
     def draws(**options):
         return fc.fit(tutorial.frame[:400], "treated", "event", chains=3, **QUICK | options).probits
 
@@ -51,6 +51,8 @@ def test_the_seed_and_not_the_cores_decides_the_draws(tutorial):
     np.testing.assert_array_equal(draws(cores=2), alone)
     assert not np.array_equal(draws(seed=2**40), alone)
     assert not np.array_equal(alone[..., :12], alone[..., 12:24])
+    monkeypatch.setattr("forecause_core.fitting.processes._ALL_IN_CHILDREN", 400)
+    np.testing.assert_array_equal(draws(cores=2), alone)
 
 
 def test_awkward_covariates_cost_no_row_and_still_adjust():
