@@ -46,6 +46,7 @@ function slider(node, spec, setStateValue) {
     node.timer = setTimeout(flush, 2000); // In case the answer is lost.
   };
   const send = (value, dragging) => {
+    node.shown = value; // So that its answer does not overwrite what is being typed by then.
     node.waiting = { value, dragging };
     if (!node.sent) flush();
   };
@@ -53,7 +54,7 @@ function slider(node, spec, setStateValue) {
   range.oninput = () => {
     send(+(box.value = range.value), true);
     clearTimeout(node.resting);
-    node.resting = setTimeout(() => send(+box.value, (node.resting = false)), 500);
+    node.resting = setTimeout(() => send(node.shown, (node.resting = false)), 500);
   };
   range.onpointerdown = () => (node.held = true);
   range.onpointerup = range.onpointercancel = () => (node.held = false);

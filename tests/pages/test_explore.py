@@ -57,6 +57,14 @@ def test_upload_fit_and_drag(page, server, tutorial, tmp_path):
     assert plot.evaluate("c => c._fullLayout.xaxis.range") == given != zoom
     page.mouse.up()
 
+    # A half-typed number outlasts the late answers to a move.
+    page.get_by_role("slider", name="Spread (SD)").press("ArrowRight")
+    box = page.get_by_label("Spread (SD), exact value")
+    box.fill("0.4")
+    page.wait_for_timeout(1200)
+    assert box.input_value() == "0.4"
+    expect(ui.headline(page)).to_contain_text(f"SD {sd + 0.01:.3g},")
+
     ui.set_slider(page, "Spread (SD)", 0.437)
     expect(ui.headline(page)).to_contain_text("SD 0.437")
     narrower = plot.evaluate("c => c._fullLayout.xaxis.range")
