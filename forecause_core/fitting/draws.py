@@ -158,12 +158,7 @@ class Fit:
 
     def sample_rows(self, most: int) -> Indices:
         """Positions of every row, or of a fixed random ``most`` of them."""
-        if self.rows <= most:
-            return np.arange(self.rows)
-        return self.derived(
-            ("sample", most),
-            lambda: np.sort(np.random.default_rng(0).choice(self.rows, most, replace=False)),
-        )
+        return self.derived(("sample", most), lambda: fixed_sample(np.arange(self.rows), most))
 
     def derived(self, key: Hashable, make: Callable[[], T]) -> T:
         """Something that depends only on this fit and ``key``, kept with it while still in use."""
@@ -171,6 +166,13 @@ class Fit:
 
     def __repr__(self) -> str:
         return f"Fit(rows={self.rows}, draws={self.draws}, monotone={self.monotone!r})"
+
+
+def fixed_sample(rows: Indices, most: int | None) -> Indices:
+    """These rising positions, or a random ``most`` of them that is the same each time."""
+    if not most or len(rows) <= most:
+        return rows
+    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
 def _mean_probability(probits: Floats) -> Floats:

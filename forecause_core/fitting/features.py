@@ -15,8 +15,7 @@ class Predictors:
     linear: Floats
 
     @classmethod
-    def of(cls, matrix: Floats, ranks: Floats | None = None) -> "Predictors":
-        ranks = tree_features(matrix) if ranks is None else ranks
+    def of(cls, matrix: Floats, ranks: Floats) -> "Predictors":
         return cls(*(np.asfortranarray(x, np.float32) for x in (ranks, linear_features(matrix))))
 
     def ranks_with(self, propensity: Floats) -> Floats:

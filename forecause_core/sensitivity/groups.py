@@ -9,6 +9,7 @@ from forecause_core.arrays import Floats, Indices
 from forecause_core.data.design import as_numbers
 from forecause_core.errors import ForecauseError
 from forecause_core.estimate import Estimate
+from forecause_core.fitting.draws import fixed_sample
 from forecause_core.sensitivity.effects import Effects, contrast, require_choice
 from forecause_core.sensitivity.tilting import Tilted
 
@@ -40,9 +41,7 @@ def group_draws(
 ) -> Floats:
     """Over these rows, or over a fixed random ``most`` of them."""
     require_choice("measure", measure, group_measures(effects))
-    if most and len(rows) > most:
-        rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
-    totals = effects.for_rows(rows)
+    totals = effects.for_rows(fixed_sample(rows, most))
     return of_risks(np.array([totals.risk_treated, totals.risk_control]), measure)
 
 

@@ -6,7 +6,7 @@ import streamlit as st
 
 from forecause_core.charts import groups as charts
 from forecause_core.charts.scales import Scale
-from forecause_core.fitting.draws import Fit
+from forecause_core.fitting.draws import Fit, fixed_sample
 from forecause_core.reporting import words
 from forecause_core.sensitivity.effects import Effects
 from forecause_core.sensitivity.groups import group_measures, of_risks
@@ -42,7 +42,7 @@ def show(effects: Effects | Tilted, measure: str, most: int) -> None:
     among = f"{len(rows):,} rows"
     if order != "file":
         if len(rows) > most:
-            rows = rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))]
+            rows = fixed_sample(rows, most)
             among = f"a random sample of {most:,} out of {among}"
         values = of_risks(effects.for_rows(rows).row_risks.T, measure)
         rows = rows[np.argsort(values if order == "lowest" else -values, kind="stable")]
