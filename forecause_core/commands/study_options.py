@@ -103,7 +103,7 @@ def load_study(args: argparse.Namespace) -> "Study":
         table.frame,
         args.treatment,
         args.outcome,
-        None if args.covariates is None else _names(args.covariates, known),
+        None if args.covariates is None else split_names(args.covariates, known),
         treated=args.treated,
         control=args.control,
         treatment_above=args.treatment_above,
@@ -112,9 +112,9 @@ def load_study(args: argparse.Namespace) -> "Study":
         outcome_above=args.outcome_above,
         continuous=args.continuous,
         label=args.label,
-        categories=_names(args.categories, known),
-        keep=_names(args.keep, known),
-        drop=_names(args.drop, known),
+        categories=split_names(args.categories, known),
+        keep=split_names(args.keep, known),
+        drop=split_names(args.drop, known),
     )
 
 
@@ -125,7 +125,7 @@ def given(args: argparse.Namespace) -> list[str]:
     return [name for name, value in unset.items() if value is None and vars(args)[name] is not None]
 
 
-def _names(values: list[str] | None, known: set[str]) -> list[str]:
+def split_names(values: list[str] | None, known: set[str]) -> list[str]:
     """Split lists at commas. A name that holds one is given alone, or in double quotes."""
     return [
         name

@@ -18,7 +18,7 @@ class RowsLeftOut:
 
 
 @dataclass(frozen=True)
-class Finding:
+class ColumnFinding:
     """Why a column should not, or may not, be adjusted for.
 
     ``reason`` follows the column's name as a sentence. ``certain`` is False where the data cannot
@@ -62,7 +62,7 @@ class Audit:
     rows_read: int
     rows_used: int
     rows_left_out: tuple[RowsLeftOut, ...]
-    columns_left_out: tuple[Finding, ...]
+    columns_left_out: tuple[ColumnFinding, ...]
     treated: Arm
     control: Arm
     covariates: tuple[Covariate, ...]
@@ -77,7 +77,7 @@ class Audit:
             fields["rows_read"],
             fields["rows_used"],
             tuple(RowsLeftOut(**entry) for entry in fields["rows_left_out"]),
-            tuple(Finding(**entry) for entry in fields["columns_left_out"]),
+            tuple(ColumnFinding(**entry) for entry in fields["columns_left_out"]),
             Arm(**fields["treated"]),
             Arm(**fields["control"]),
             tuple(Covariate(**entry) for entry in fields["covariates"]),

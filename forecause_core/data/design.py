@@ -10,7 +10,7 @@ from forecause_core.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class ModelMatrix:
     """``matrix`` is (rows, terms); term ``j``, called ``names[j]``, comes from ``sources[j]``."""
 
     matrix: Floats
@@ -18,7 +18,7 @@ class Design:
     sources: tuple[str, ...]
 
 
-def design(covariates: pd.DataFrame, *, every_level: bool = False) -> Design:
+def model_matrix(covariates: pd.DataFrame, *, every_level: bool = False) -> ModelMatrix:
     """Encode covariates without an intercept, leaving out terms that do not vary.
 
     A missing number becomes the column's median beside a 0/1 flag; a missing level is a level.
@@ -34,7 +34,7 @@ def design(covariates: pd.DataFrame, *, every_level: bool = False) -> Design:
     matrix = np.empty((len(covariates), len(terms)), order="F")
     for j, (_, _, values) in enumerate(terms):
         matrix[:, j] = values
-    return Design(matrix, tuple(t[0] for t in terms), tuple(t[1] for t in terms))
+    return ModelMatrix(matrix, tuple(t[0] for t in terms), tuple(t[1] for t in terms))
 
 
 def as_numbers(column: pd.Series) -> Floats:

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from forecause_core.data.audit import Finding
+from forecause_core.data.audit import ColumnFinding
 from forecause_core.data.columns import is_category, is_number
 from forecause_core.data.design import as_numbers
-from forecause_core.data.leaks import Target, leak, reproduces
+from forecause_core.data.leaks import RoleValues, leak, reproduces
 
 # The search looks at about this many evenly spaced rows, and at the most correlated pairs only.
 _ROWS, _PAIRS, _CORRELATED = 5_000, 30, 0.7
@@ -17,12 +17,12 @@ _OFTEN = 0.25
 
 
 def pair_leaks(
-    covariates: pd.DataFrame, targets: Sequence[Target], doubtful: Collection[str]
-) -> dict[str, Finding]:
+    covariates: pd.DataFrame, targets: Sequence[RoleValues], doubtful: Collection[str]
+) -> dict[str, ColumnFinding]:
     """Findings by column. ``doubtful`` names those that are under suspicion on their own."""
     step = max(1, len(covariates) // _ROWS)
     sample = covariates.iloc[::step]
-    sampled = [Target(t.what, t.role, t.values[::step]) for t in targets]
+    sampled = [RoleValues(t.what, t.role, t.values[::step]) for t in targets]
     scales = {n: c for n, c in sample.items() if not is_category(c) and c.nunique() > 10}
     numbers = pd.DataFrame({name: as_numbers(column) for name, column in scales.items()})
     pairs = [
@@ -30,7 +30,7 @@ def pair_leaks(
         for low, high in _correlated(numbers)
         if is_number(sample[low]) == is_number(sample[high])
     ]
-    findings: dict[str, Finding] = {}
+    findings: dict[str, ColumnFinding] = {}
     for start, end in pairs:
         if end in doubtful and end not in findings:
             findings |= {f.column: f for f in _event_time(sample, numbers, start, end, sampled[-1])}
@@ -46,11 +46,11 @@ def pair_leaks(
                         f'reveals the {target.what} "{target.role.column}" through its difference '
                         f'from "{other}", so one of the two may have come later'
                     )
-                    findings.setdefault(name, Finding(name, reason, certain=False))
+                    findings.setdefault(name, ColumnFinding(name, reason, certain=False))
     return findings
 
 
-def partial_copies(covariates: pd.DataFrame, leaks: pd.DataFrame) -> dict[str, Finding]:
+def partial_copies(covariates: pd.DataFrame, leaks: pd.DataFrame) -> dict[str, ColumnFinding]:
     """Columns that repeat a leak wherever it applies, as last contact repeats the date of death."""
     step = max(1, len(covariates) // _ROWS)
     findings = {}
@@ -61,7 +61,7 @@ def partial_copies(covariates: pd.DataFrame, leaks: pd.DataFrame) -> dict[str, F
             same = leaked[leaked == column] if column.dtype == leaked.dtype else leaked[:0]
             if len(same) >= _OFTEN * leaked.count() and same.nunique() > 25:
                 reason = f'often equals "{source}", which reveals the treatment or the outcome'
-                findings[str(name)] = Finding(str(name), reason, certain=False)
+                findings[str(name)] = ColumnFinding(str(name), reason, certain=False)
     return findings
 
 
@@ -81,8 +81,8 @@ def _correlated(numbers: pd.DataFrame) -> Iterator[tuple[str, str]]:
 
 
 def _event_time(
-    sample: pd.DataFrame, numbers: pd.DataFrame, start: str, end: str, outcome: Target
-) -> Iterator[Finding]:
+    sample: pd.DataFrame, numbers: pd.DataFrame, start: str, end: str, outcome: RoleValues
+) -> Iterator[ColumnFinding]:
     """If ``end`` is when the event came, that column and the others that record the same thing.
 
     Two signs must agree: it is missing only where there was no event, and the time from ``start``
@@ -95,12 +95,16 @@ def _event_time(
     if 0.01 < outcome.values[missing].mean() < 0.99 or not reproduces(wait, outcome):
         return
     subject = f'the outcome "{outcome.role.column}"'
-    yield Finding(end, f'reveals {subject} by being missing and by how far it is past "{start}"')
-    absent = Target("", outcome.role, missing.astype(float))
+    yield ColumnFinding(
+        end, f'reveals {subject} by being missing and by how far it is past "{start}"'
+    )
+    absent = RoleValues("", outcome.role, missing.astype(float))
     for name, column in sample.drop(columns=[start, end]).items():
         if name in numbers:
             same = (numbers[name] == numbers[end])[~missing].mean()
             if same >= _OFTEN and (numbers[name] > numbers[start]).mean() >= 0.9:
-                yield Finding(str(name), f'often equals "{end}", which reveals {subject}')
+                yield ColumnFinding(str(name), f'often equals "{end}", which reveals {subject}')
         elif reproduces(column, absent):
-            yield Finding(str(name), f'shows where "{end}" is missing, which reveals {subject}')
+            yield ColumnFinding(
+                str(name), f'shows where "{end}" is missing, which reveals {subject}'
+            )

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from forecause_core.arrays import Floats
-from forecause_core.data.audit import Finding
+from forecause_core.data.audit import ColumnFinding
 from forecause_core.data.columns import is_category, level_name
 from forecause_core.data.study import Role
 
@@ -27,7 +27,7 @@ _EXPECTED = 15
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
+class RoleValues:
     """The treatment or the outcome, as ``what`` says, with its values in the rows used."""
 
     what: str
@@ -38,11 +38,11 @@ class Target:
         return f'"{self.role.column}" = {self.role.active if active else self.role.reference}'
 
 
-def leak(name: str, column: pd.Series, targets: Sequence[Target]) -> Finding | None:
+def leak(name: str, column: pd.Series, targets: Sequence[RoleValues]) -> ColumnFinding | None:
     """The strongest sign that a category, number or date column reveals one of the targets."""
     groups = _Groups.of(column)
     findings = [
-        Finding(name, reason, bool(certain))
+        ColumnFinding(name, reason, bool(certain))
         for target in targets
         for reason, certain in (_binary if target.role.active else _continuous)(groups, target)
     ]
@@ -74,7 +74,7 @@ class _Groups:
         return level_name(self.values[group - 1]) if group else "missing"
 
 
-def _binary(groups: _Groups, target: Target) -> Iterator[tuple[str, bool]]:
+def _binary(groups: _Groups, target: RoleValues) -> Iterator[tuple[str, bool]]:
     sizes = groups.sizes
     ones = np.bincount(groups.codes, target.values, len(sizes))
     zeros = sizes - ones
@@ -164,7 +164,7 @@ def _ruled_out(groups: _Groups, hits: Floats) -> tuple[str, int, int] | None:
     return None
 
 
-def _continuous(groups: _Groups, target: Target) -> Iterator[tuple[str, bool]]:
+def _continuous(groups: _Groups, target: RoleValues) -> Iterator[tuple[str, bool]]:
     subject = f'the outcome "{target.role.column}"'
     present = groups.codes > 0
     if present.sum() < max(_SURE_ROWS, len(present) // 2):
@@ -183,7 +183,7 @@ def _continuous(groups: _Groups, target: Target) -> Iterator[tuple[str, bool]]:
             yield reason, correlation >= 0.9999
 
 
-def reproduces(column: pd.Series, target: Target) -> bool:
+def reproduces(column: pd.Series, target: RoleValues) -> bool:
     """Whether one cut of a number, or its levels, all but reproduces a two-level target."""
     groups = _Groups.of(column)
     ones = np.bincount(groups.codes, target.values, len(groups.sizes))

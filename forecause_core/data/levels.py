@@ -30,7 +30,7 @@ _CODE = re.compile(r"[(\[]?(\d+)\s*(?:[.:=)\]]|\s-)\s*(?=[^\d\s])")
 
 
 @dataclass(frozen=True)
-class Options:
+class RoleKeywords:
     """What a role and its options are called, for messages."""
 
     role: str
@@ -43,8 +43,8 @@ class Options:
         return f"{option}= or --{option.replace('_', '-')}"
 
 
-TREATMENT = Options("treatment", "counts as treated", "treated", "control", "treatment_above")
-OUTCOME = Options("outcome", "counts as the event", "event", "non_event", "outcome_above")
+TREATMENT = RoleKeywords("treatment", "counts as treated", "treated", "control", "treatment_above")
+OUTCOME = RoleKeywords("outcome", "counts as the event", "event", "non_event", "outcome_above")
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +108,7 @@ def _opposes(active: str, other: str) -> bool:
 def code_role(
     name: str,
     column: pd.Series,
-    options: Options,
+    keywords: RoleKeywords,
     active: object = None,
     reference: object = None,
     above: float | None = None,
@@ -123,18 +123,18 @@ def code_role(
     missing = column.isna().to_numpy()
     chosen = active is not None or reference is not None
     if missing.all():
-        raise ForecauseError(f'The {options.role} "{name}" is empty. Choose another column.')
+        raise ForecauseError(f'The {keywords.role} "{name}" is empty. Choose another column.')
     if is_text(column) and not chosen and (reason := doubt(name, column)):
         raise ForecauseError(reason)
     if (above is not None) + chosen + bool(continuous) > 1:
         raise ForecauseError(
-            f'The {options.role} "{name}" can have levels, a threshold or be continuous, but only '
+            f'The {keywords.role} "{name}" can have levels, a threshold or be continuous, but only '
             "one of these. Leave the other options out."
         )
     if (above is not None or continuous) and not is_number(column):
         raise ForecauseError(
-            f'The {options.role} "{name}" does not hold numbers. Name its levels instead '
-            f"({options.flag(options.active)})."
+            f'The {keywords.role} "{name}" does not hold numbers. Name its levels instead '
+            f"({keywords.flag(keywords.active)})."
         )
     if above is not None:
         cut = level_name(float(above))
@@ -146,27 +146,33 @@ def code_role(
     if continuous or (many and continuous is None):
         return Coded(Role(name), column.to_numpy(dtype=float), missing)
     if many:
-        raise _not_two(name, np.sort(column.dropna().unique()).tolist(), options, True)
+        raise _not_two(name, np.sort(column.dropna().unique()).tolist(), keywords, True)
     levels = role_levels(column)
     ones, zeros = _sides(
-        name, list(levels.cat.categories), options, active, reference, is_number(column)
+        name, list(levels.cat.categories), keywords, active, reference, is_number(column)
     )
     values = np.select([levels.isin(ones), levels.isin(zeros)], [1.0, 0.0], np.nan)
     return Coded(Role(name, " or ".join(ones), " or ".join(zeros)), values, missing)
 
 
 def _sides(
-    name: str, levels: list[str], options: Options, active: object, reference: object, numeric: bool
+    name: str,
+    levels: list[str],
+    keywords: RoleKeywords,
+    active: object,
+    reference: object,
+    numeric: bool,
 ) -> tuple[list[str], list[str]]:
     if len(levels) == 1:
         raise ForecauseError(
-            f'The {options.role} "{name}" has only the level {listed(levels)}, so there is nothing '
-            "to compare. Choose another column, or fill in the other level where it was left blank."
+            f'The {keywords.role} "{name}" has only the level {listed(levels)}, so there is '
+            "nothing to compare. Choose another column, or fill in the other level where it was "
+            "left blank."
         )
     ones, zeros = (_named(name, levels, wanted) for wanted in (active, reference))
     if shared := set(ones) & set(zeros):
         raise ForecauseError(
-            f'{listed(sorted(shared))} is on both sides of the {options.role} "{name}". Choose '
+            f'{listed(sorted(shared))} is on both sides of the {keywords.role} "{name}". Choose '
             "different levels to compare."
         )
     if ones and zeros:
@@ -175,24 +181,24 @@ def _sides(
         plain = plain_active(levels)
         if plain is None:
             raise ForecauseError(
-                f'The {options.role} "{name}" has the levels {listed(levels)}. Say which '
-                f"{options.question} ({options.flag(options.active)})."
+                f'The {keywords.role} "{name}" has the levels {listed(levels)}. Say which '
+                f"{keywords.question} ({keywords.flag(keywords.active)})."
             )
         ones = [plain]
     rest = [level for level in levels if level not in ones + zeros]
     if len(rest) != 1:
-        raise _not_two(name, levels, options, numeric)
+        raise _not_two(name, levels, keywords, numeric)
     return ones or rest, zeros or rest
 
 
-def _not_two(name: str, levels: list[str], options: Options, numeric: bool) -> ForecauseError:
-    cut = f", or give a threshold ({options.flag(options.above)})" if numeric else ""
-    if numeric and options is OUTCOME:
+def _not_two(name: str, levels: list[str], keywords: RoleKeywords, numeric: bool) -> ForecauseError:
+    cut = f", or give a threshold ({keywords.flag(keywords.above)})" if numeric else ""
+    if numeric and keywords is OUTCOME:
         cut += ", or treat it as a quantity (continuous=True or --continuous)"
     return ForecauseError(
-        f'The {options.role} "{name}" has {len(levels):,} levels, not two: {listed(levels)}. Name '
-        f"the levels to compare ({options.flag(options.active)}, with "
-        f"{options.flag(options.reference)}){cut}."
+        f'The {keywords.role} "{name}" has {len(levels):,} levels, not two: {listed(levels)}. Name '
+        f"the levels to compare ({keywords.flag(keywords.active)}, with "
+        f"{keywords.flag(keywords.reference)}){cut}."
     )
 
 

@@ -6,24 +6,24 @@ import numpy as np
 import pandas as pd
 
 from forecause_core.arrays import Floats
-from forecause_core.data.audit import Finding
+from forecause_core.data.audit import ColumnFinding
 from forecause_core.data.columns import is_category, is_number, is_text, level_name
 
 _ID_WORDS = {"id", "uid", "uuid", "identifier"}
 _FEW_ROWS = 10
 
 
-def constant(name: str, column: pd.Series) -> Finding | None:
+def constant(name: str, column: pd.Series) -> ColumnFinding | None:
     """One value with gaps is not constant: it is a box that was ticked or left blank."""
     first = column.iloc[0]
     if column.isna().all():
-        return Finding(name, "is empty in the rows used")
+        return ColumnFinding(name, "is empty in the rows used")
     if not pd.isna(first) and (column == first).all():
-        return Finding(name, "has the same value in every row used")
+        return ColumnFinding(name, "has the same value in every row used")
     return None
 
 
-def identifier(name: str, column: pd.Series) -> Finding | None:
+def identifier(name: str, column: pd.Series) -> ColumnFinding | None:
     values = column.dropna()
     if len(values) < _FEW_ROWS:
         return None
@@ -35,9 +35,9 @@ def identifier(name: str, column: pd.Series) -> Finding | None:
     sample = values.iloc[:: max(1, len(values) // 2_000)].astype("str")
     words = sample.str.count(r"\s+").mean() + 1
     if distinct > max(20, 0.5 * len(values)) and words >= 4:
-        return Finding(name, f"is free text, with {distinct:,} different entries")
+        return ColumnFinding(name, f"is free text, with {distinct:,} different entries")
     if distinct >= (0.5 if named_as_identifier(name) else 0.9) * len(values):
-        return Finding(
+        return ColumnFinding(
             name, f"is an identifier: {distinct:,} different values in {len(values):,} rows"
         )
     return None
@@ -56,7 +56,7 @@ def named_as_identifier(name: str) -> bool:
     return any(word.lower() in _ID_WORDS for word in words)
 
 
-def _numeric_identifier(name: str, values: Floats) -> Finding | None:
+def _numeric_identifier(name: str, values: Floats) -> ColumnFinding | None:
     """Whole numbers that avoid each other.
 
     An income can differ in every row too, but only while its values lie far apart. A measurement
@@ -67,12 +67,12 @@ def _numeric_identifier(name: str, values: Floats) -> Finding | None:
     gaps = np.diff(np.sort(values))
     ties, neighbours = int((gaps == 0).sum()), int((gaps == 1).sum())
     if neighbours == len(gaps):
-        return Finding(name, "numbers the rows")
+        return ColumnFinding(name, "numbers the rows")
     named = named_as_identifier(name) and ties < 0.5 * len(values)
     in_order = ties == 0 and neighbours >= 3 and bool((np.diff(values) > 0).all())
     if named or in_order or (neighbours >= 20 and ties <= 0.02 * neighbours):
         distinct = len(values) - ties
-        return Finding(
+        return ColumnFinding(
             name, f"is an identifier: {distinct:,} different values in {len(values):,} rows"
         )
     return None

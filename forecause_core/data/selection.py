@@ -9,10 +9,10 @@ import pandas as pd
 
 from forecause_core.arrays import Flags
 from forecause_core.data import limits, screening
-from forecause_core.data.audit import Finding
+from forecause_core.data.audit import ColumnFinding
 from forecause_core.data.columns import as_category, doubt, is_category, is_number, is_text
 from forecause_core.data.leaking_pairs import pair_leaks, partial_copies
-from forecause_core.data.leaks import Target, leak
+from forecause_core.data.leaks import RoleValues, leak
 from forecause_core.errors import ForecauseError
 
 BY_CHOICE = "is left out by choice"
@@ -21,7 +21,7 @@ BY_CHOICE = "is left out by choice"
 class OpenQuestions(ForecauseError):
     """Columns that may be leaks or confounders. Each must be kept or dropped before a fit."""
 
-    def __init__(self, questions: tuple[Finding, ...]) -> None:
+    def __init__(self, questions: tuple[ColumnFinding, ...]) -> None:
         self.questions = questions
         super().__init__(
             "The data cannot tell whether these columns are confounders or consequences:\n"
@@ -35,32 +35,32 @@ class OpenQuestions(ForecauseError):
 
 
 @dataclass(frozen=True, eq=False)
-class Selection:
+class ScreenedColumns:
     """``covariates`` holds the rows used, with text and codes made into categories."""
 
     covariates: pd.DataFrame
-    left_out: tuple[Finding, ...]
+    left_out: tuple[ColumnFinding, ...]
     warnings: tuple[str, ...]
 
 
 def select(
     offered: pd.DataFrame,
     used: Flags,
-    targets: Sequence[Target],
+    targets: Sequence[RoleValues],
     coded: Collection[str],
     trusted: Collection[str],
     dropped: Collection[str],
-) -> Selection:
+) -> ScreenedColumns:
     """Screen typed columns. One that is ``trusted`` stays, with a warning if it is suspect."""
     columns: dict[str, pd.Series] = {}
-    left_out: dict[str, Finding] = {}
-    findings: dict[str, Finding] = {}
+    left_out: dict[str, ColumnFinding] = {}
+    findings: dict[str, ColumnFinding] = {}
     for name in offered.columns:
         column = offered[name] if used.all() else offered[name][used]
         if is_number(column):
             column = column.where(np.isfinite(column))
         if name in dropped:
-            left_out[name] = Finding(name, BY_CHOICE)
+            left_out[name] = ColumnFinding(name, BY_CHOICE)
             continue
         if unusable := screening.constant(name, column):
             left_out[name] = unusable
@@ -70,7 +70,9 @@ def select(
         found = None if name in coded else screening.identifier(name, offered[name])
         if found and screening.may_be_rank(name, column, [target.values for target in targets]):
             reason = "has a different whole number in each row, like an identifier, yet predicts"
-            found = Finding(name, f"{reason} the treatment or the outcome, like a rank", False)
+            found = ColumnFinding(
+                name, f"{reason} the treatment or the outcome, like a rank", False
+            )
         if found and found.certain and name not in trusted:
             left_out[name] = found
             continue
@@ -96,4 +98,4 @@ def select(
     warnings = [f"{f} It is adjusted for by choice." for n, f in findings.items() if n in trusted]
     warnings += filter(None, (screening.coding_warning(n, frame[n]) for n in frame.columns))
     in_order = tuple(left_out[name] for name in offered.columns if name in left_out)
-    return Selection(frame, in_order, tuple(warnings))
+    return ScreenedColumns(frame, in_order, tuple(warnings))

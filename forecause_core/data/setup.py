@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
+from typing import TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
@@ -28,33 +29,11 @@ MIN_ROWS, FEW_ROWS = 5, 20
 Names = Iterable[Hashable] | str
 
 
-def prepare_study(
-    frame: pd.DataFrame,
-    treatment: Hashable,
-    outcome: Hashable,
-    covariates: Names | None = None,
-    *,
-    treated: object = None,
-    control: object = None,
-    treatment_above: float | None = None,
-    event: object = None,
-    non_event: object = None,
-    outcome_above: float | None = None,
-    continuous: bool | None = None,
-    label: Hashable | None = None,
-    categories: Names = (),
-    keep: Names = (),
-    drop: Names = (),
-    missing: Iterable[object] = (),
-    decimal: str | None = None,
-    day_first: bool | None = None,
-) -> Study:
-    """Give each column its role, and audit the result. ``frame`` is left as it is.
+class SetUp(TypedDict, total=False):
+    """The keywords of `prepare_study`. Each may be left out.
 
-    Parameters
+    Attributes
     ----------
-    covariates : the columns to adjust for. By default, every other column except identifiers,
-        constants, free text and those that reveal the treatment or the outcome.
     treated, control : the level, or list of levels, in each arm. Rows in neither are left out.
     event, non_event : the same for the outcome
     treatment_above, outcome_above : values above this number count as treated, or as the event
@@ -63,34 +42,89 @@ def prepare_study(
     categories : columns whose numbers are codes
     keep, drop : columns to adjust for, or not, whatever the audit finds
     missing, decimal, day_first : as for `read_table`
+    """
+
+    treated: object
+    control: object
+    treatment_above: float | None
+    event: object
+    non_event: object
+    outcome_above: float | None
+    continuous: bool | None
+    label: Hashable | None
+    categories: Names
+    keep: Names
+    drop: Names
+    missing: Iterable[object]
+    decimal: str | None
+    day_first: bool | None
+
+
+def check_keywords(given: Iterable[str], own: Iterable[str] = ()) -> None:
+    """Refuse a keyword that is neither in `SetUp` nor one of the caller's ``own``."""
+    known = sorted({"covariates", *SetUp.__annotations__, *own})
+    for keyword in given:
+        if keyword not in known:
+            close = difflib.get_close_matches(keyword, known, n=1)
+            hint = f"Did you mean {close[0]}=?" if close else f"There are {', '.join(known)}."
+            raise ForecauseError(f"There is no keyword {keyword}=. {hint}")
+
+
+def prepare_study(
+    frame: pd.DataFrame,
+    treatment: Hashable,
+    outcome: Hashable,
+    covariates: Names | None = None,
+    **set_up: Unpack[SetUp],
+) -> Study:
+    """Give each column its role, and audit the result. ``frame`` is left as it is.
+
+    Parameters
+    ----------
+    covariates : the columns to adjust for. By default, every other column except identifiers,
+        constants, free text and those that reveal the treatment or the outcome.
+    set_up : see `SetUp`
 
     Raises
     ------
     OpenQuestions
         If a column that is in neither ``keep`` nor ``drop`` may be a leak or a confounder.
     """
+    check_keywords(set_up)
     if not isinstance(frame, pd.DataFrame):
         raise ForecauseError(f"The data must be a pandas DataFrame, not {type(frame).__name__}.")
     if frame.empty:
         raise ForecauseError("The table is empty. It needs a treatment, an outcome and some rows.")
     limits.check_shape(*frame.shape)
-    table = typed_frame(frame, Spelling.given(decimal, day_first, missing))
+    given = set_up.get
+    spelling = Spelling.given(given("decimal"), given("day_first"), given("missing", ()))
+    table = typed_frame(frame, spelling)
     t, y = find_columns(table, [treatment]) + find_columns(table, [outcome])
     if t == y:
         raise ForecauseError(f'"{t}" cannot be both the treatment and the outcome. Change one.')
+    label = given("label")
     named = None if label is None else find_columns(table, [label])[0]
-    coded, kept, dropped = (find_columns(table, names) for names in (categories, keep, drop))
+    coded = find_columns(table, given("categories", ()))
+    kept, dropped = find_columns(table, given("keep", ())), find_columns(table, given("drop", ()))
     chosen = None if covariates is None else find_columns(table, covariates)
     _check_overlap(t, y, (chosen or []) + kept, kept, dropped)
 
-    arm = levels.code_role(t, table[t], levels.TREATMENT, treated, control, treatment_above)
+    arm = levels.code_role(
+        t, table[t], levels.TREATMENT, given("treated"), given("control"), given("treatment_above")
+    )
     result = levels.code_role(
-        y, table[y], levels.OUTCOME, event, non_event, outcome_above, continuous
+        y,
+        table[y],
+        levels.OUTCOME,
+        given("event"),
+        given("non_event"),
+        given("outcome_above"),
+        given("continuous"),
     )
     used, rows_left_out = _rows(arm, result)
     targets = [
-        leaks.Target("treatment", arm.role, arm.values[used]),
-        leaks.Target("outcome", result.role, result.values[used]),
+        leaks.RoleValues("treatment", arm.role, arm.values[used]),
+        leaks.RoleValues("outcome", result.role, result.values[used]),
     ]
     warnings = _check_counts(targets)
 
@@ -157,7 +191,7 @@ def _rows(*roles: levels.Coded) -> tuple[Flags, tuple[RowsLeftOut, ...]]:
     return used, tuple(left_out)
 
 
-def _check_counts(targets: list[leaks.Target]) -> list[str]:
+def _check_counts(targets: list[leaks.RoleValues]) -> list[str]:
     """Refuse a level that is empty or nearly so, and warn of one that is thin."""
     warnings = []
     for target in targets:

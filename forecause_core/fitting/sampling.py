@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from forecause_core.arrays import Flags, Floats, Indices
-from forecause_core.data.design import design
+from forecause_core.data.design import model_matrix
 from forecause_core.data.study import Study
 from forecause_core.fitting.capacity import check_fittable
 from forecause_core.fitting.chain import Problem
@@ -49,7 +49,7 @@ def pose(study: Study, settings: Settings) -> tuple[Problem, Indices, float]:
     The order is the same for any order of the same rows, so that sorting a file changes no number.
     """
     model = outcome_model(study, settings)
-    covariates = design(study.covariates, every_level=True).matrix
+    covariates = model_matrix(study.covariates, every_level=True).matrix
     ranks = tree_features(covariates)
     response: Floats | Flags = study.response if study.continuous else study.response == 1
     outcome = ~response if settings.swaps_outcome else response

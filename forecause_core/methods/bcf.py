@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from forecause_core.arrays import Floats, Indices
-from forecause_core.data.design import design
+from forecause_core.data.design import model_matrix
 from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
 from forecause_core.estimate import TAILS, Estimate
@@ -94,7 +94,7 @@ def causal_forest(
     from stochtree import BARTModel, BCFModel
 
     groups = check(study, settings)
-    encoded = design(study.covariates, every_level=True)
+    encoded = model_matrix(study.covariates, every_level=True)
     features = tree_features(encoded.matrix)
     # Each covariate is as likely to be split on as any other, however many levels it has.
     levels = Counter(encoded.sources)

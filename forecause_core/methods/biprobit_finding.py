@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from forecause_core.data.design import design
+from forecause_core.data.design import model_matrix
 from forecause_core.errors import ForecauseError
 from forecause_core.methods.biprobit import GRID, Biprobit, Profile, biprobit
 from forecause_core.methods.finding import Finding, Method, NotApplicable, Threshold
@@ -93,4 +93,4 @@ def instrumented(sample: Sample, instrument: pd.Series) -> Profile:
         )
     if name in sample.sources:
         sample = sample.keeping(~sample.terms_of([name]))
-    return biprobit(sample, design(instrument.to_frame()).matrix)
+    return biprobit(sample, model_matrix(instrument.to_frame()).matrix)

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from forecause_core.arrays import Flags, Floats, Indices
-from forecause_core.data.design import design
+from forecause_core.data.design import model_matrix
 from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
 from forecause_core.memo import Memo
@@ -70,7 +70,7 @@ class Sample:
 
     @classmethod
     def of(cls, study: Study) -> "Sample":
-        encoded = design(study.covariates)
+        encoded = model_matrix(study.covariates)
         treatment = study.treated.astype(float)
         return cls(study.response, treatment, encoded.matrix, encoded.names, encoded.sources)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from forecause_core.arrays import Floats
 from forecause_core.confounders import Normal, sd_from_rho
-from forecause_core.data.design import Design, design
+from forecause_core.data.design import ModelMatrix, model_matrix
 from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
 from forecause_core.estimate import Estimate
@@ -154,12 +154,12 @@ def _loading(sd: float) -> float:
     return sd / math.sqrt(1 + sd**2)
 
 
-def _sample(fit: Fit) -> tuple[Design, Floats, Floats]:
+def _sample(fit: Fit) -> tuple[ModelMatrix, Floats, Floats]:
     """Some rows' terms, raw and scaled, and their centred treatment and outcome indices."""
 
-    def make() -> tuple[Design, Floats, Floats]:
+    def make() -> tuple[ModelMatrix, Floats, Floats]:
         rows = fit.sample_rows(_ROWS)
-        terms = design(fit.require_study().covariates.iloc[rows])
+        terms = model_matrix(fit.require_study().covariates.iloc[rows])
         g, b1, b0 = fit.require_yes_no().probits[:, rows].mean(axis=2, dtype=float)
         indices = np.column_stack([g, (b1 + b0) / 2])
         return terms, linear_features(terms.matrix), indices - indices.mean(axis=0)

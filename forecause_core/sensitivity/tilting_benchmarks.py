@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from forecause_core.arrays import Flags, Floats
-from forecause_core.data.design import design
+from forecause_core.data.design import model_matrix
 from forecause_core.estimate import Estimate
 from forecause_core.fitting.draws import Fit
 from forecause_core.sensitivity.benchmarks import checked_columns, checked_multiple
@@ -88,7 +88,7 @@ def _sample(fit: Fit) -> tuple[Floats, Floats, Flags]:
 
     def make() -> tuple[Floats, Floats, Flags]:
         study, rows = fit.require_study(), fit.sample_rows(_ROWS)
-        terms = design(study.covariates.iloc[rows])
+        terms = model_matrix(study.covariates.iloc[rows])
         matrix = terms.matrix
         units = np.where(np.isin(matrix, (0, 1)).all(axis=0), 1, matrix.std(axis=0))
         return (matrix - matrix.mean(axis=0)) / units, np.array(terms.sources), study.treated[rows]

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from forecause_core.data import levels
-from forecause_core.data.audit import Finding
+from forecause_core.data.audit import ColumnFinding
 from forecause_core.data.selection import OpenQuestions
 from forecause_core.data.setup import prepare_study
 from forecause_core.data.study import Study
@@ -108,7 +108,9 @@ def _covariates(names: list[str]) -> dict[str, Any]:
     return choices
 
 
-def _ask(questions: tuple[Finding, ...], roles: tuple[str, str]) -> dict[str, list[str]] | None:
+def _ask(
+    questions: tuple[ColumnFinding, ...], roles: tuple[str, str]
+) -> dict[str, list[str]] | None:
     """Columns to keep and to drop, or None until each question has an answer."""
     answers = {}
     with st.container(border=True):

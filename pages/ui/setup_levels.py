@@ -24,7 +24,9 @@ class _Values:
     span: tuple[float, float] | None
 
 
-def choose_levels(frame: pd.DataFrame, name: str, options: levels.Options) -> dict[str, Any] | None:
+def choose_levels(
+    frame: pd.DataFrame, name: str, options: levels.RoleKeywords
+) -> dict[str, Any] | None:
     """Keywords for `prepare_study`, or None while an answer is owed."""
     values = remembered(options.role, frame, name, lambda: _values(frame[name]), "Counting levels")
     assert isinstance(values, _Values)
@@ -57,7 +59,7 @@ def _values(column: pd.Series) -> _Values:
     return _Values(distinct, counts, (column.min(), column.max()) if is_number(column) else None)
 
 
-def _two(counts: dict[str, int], options: levels.Options, key: str) -> dict[str, Any] | None:
+def _two(counts: dict[str, int], options: levels.RoleKeywords, key: str) -> dict[str, Any] | None:
     names, plain = list(counts), levels.plain_active(counts)
     level = st.selectbox(
         f"Level that {options.question}",
@@ -72,7 +74,9 @@ def _two(counts: dict[str, int], options: levels.Options, key: str) -> dict[str,
     return None if level is None else {options.active: level}
 
 
-def _several(counts: dict[str, int], options: levels.Options, key: str) -> dict[str, Any] | None:
+def _several(
+    counts: dict[str, int], options: levels.RoleKeywords, key: str
+) -> dict[str, Any] | None:
     sides = {
         option: st.multiselect(
             label,
@@ -90,7 +94,7 @@ def _several(counts: dict[str, int], options: levels.Options, key: str) -> dict[
 
 
 def _threshold(
-    span: tuple[float, float], options: levels.Options, key: str
+    span: tuple[float, float], options: levels.RoleKeywords, key: str
 ) -> dict[str, Any] | None:
     above = st.number_input(
         f"A value {options.question} if it is above",

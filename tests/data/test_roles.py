@@ -142,6 +142,8 @@ def test_an_outcome_with_many_values_is_continuous():
             {"covariates": ["wieght"]},
             'no column "wieght". Did you mean "weight"',
         ),
+        (table(), {"catgories": "y"}, "no keyword catgories=. Did you mean categories="),
+        (table(), {"zzz": 1}, "no keyword zzz=. There are .*treated"),
         (table(), {"covariates": ["y"]}, "is the outcome"),
         (table(), {"outcome": "t"}, "both the treatment and the outcome"),
         (table(x=[1]), {"keep": "x", "drop": "x"}, "both kept and dropped"),
