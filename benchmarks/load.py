@@ -14,7 +14,7 @@ import forecause_core as fc
 from benchmarks.common import SEED, fitted, header, row
 from forecause_core.fitting.settings import Settings
 from forecause_core.runs import links
-from forecause_core.runs.analyses import Analysis, remember
+from forecause_core.runs.analyses import StoredStudy, remember
 from forecause_core.runs.saved import Saved
 from tests import browser as ui
 from tests import visitor as light
@@ -52,7 +52,7 @@ def main() -> None:
         os.environ["FORECAUSE_HOME"] = home
         link = links.create("owner", Saved(fit), rows=False).details["token"]
         slow = remember(
-            Analysis(fc.simulate("rare", 20_000, seed=SEED).study(), Settings(effort=64))
+            StoredStudy(fc.simulate("rare", 20_000, seed=SEED).study(), Settings(effort=64))
         )
         server = stack.enter_context(ui.serve(home))
 

@@ -10,7 +10,7 @@ from benchmarks.common import fitted, header, row
 from forecause_core.examples import EXAMPLES
 from forecause_core.fitting.settings import Settings
 from forecause_core.runs import home
-from forecause_core.runs.analyses import Analysis, remember
+from forecause_core.runs.analyses import StoredStudy, remember
 from forecause_core.runs.fits import fit_study
 from tests import browser as ui
 
@@ -55,9 +55,9 @@ def main() -> None:
     for rows in parser.parse_args().rows:
         fit = fitted(rows)
         paths[f"{rows:,} rows"] = (
-            f"/explore?sd=0.5&analysis={remember(Analysis(fit.study, fit.settings))}"
+            f"/explore?sd=0.5&analysis={remember(StoredStudy(fit.study, fit.settings))}"
         )
-    weight = Analysis(EXAMPLES["weight"].study(), Settings())
+    weight = StoredStudy(EXAMPLES["weight"].study(), Settings())
     fit_study(weight.study, weight.settings)
     paths["NHEFS weight gain"] = f"/explore?share_control=1&analysis={remember(weight)}"
     folder, env = home.folder("fits").parent, {"PYTHONPATH": str(ui.ROOT)}

@@ -17,10 +17,10 @@ shell.require()
 
 def fit(study: "Study", settings: "Settings | None", example: Example | None = None) -> None:
     from forecause_core.fitting.settings import Settings
-    from forecause_core.runs.analyses import Analysis
+    from forecause_core.runs.analyses import StoredStudy
 
     about = (example.source, example.truth) if example else ("", None)
-    state.begin(Analysis(study, settings or Settings(), *about))
+    state.begin(StoredStudy(study, settings or Settings(), *about))
     st.switch_page(shell.path("explore"))
 
 

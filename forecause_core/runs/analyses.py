@@ -15,7 +15,7 @@ from forecause_core.runs.tasks import Task
 
 
 @dataclass(frozen=True, eq=False)
-class Analysis:
+class StoredStudy:
     """``source`` credits the data. ``truth`` names a column of true per-row effects, if any.
 
     ``fit`` is one that came in a file. Anyone can write such a file, so that fit stays with its
@@ -29,12 +29,12 @@ class Analysis:
     fit: Fit | None = None
 
     @classmethod
-    def of(cls, kept: saved.Saved) -> "Analysis":
+    def of(cls, kept: saved.Saved) -> "StoredStudy":
         fit = kept.fit
         return cls(fit.require_study(), fit.settings or Settings(), kept.source, kept.truth, fit)
 
 
-def remember(analysis: Analysis, after: str | None = None) -> str:
+def remember(analysis: StoredStudy, after: str | None = None) -> str:
     """Store an analysis for FORECAUSE_UPLOAD_DAYS, and return its token.
 
     It has the same owner as the token ``after``, and is then deleted along with that one.
@@ -52,14 +52,14 @@ def remember(analysis: Analysis, after: str | None = None) -> str:
     return token
 
 
-def load(entry: Entry) -> Analysis:
+def load(entry: Entry) -> StoredStudy:
     """The analysis in an upload or a share."""
     details = entry.details
     with entry.opened() as file:
         if "settings" not in details:
-            return Analysis.of(saved.read(file))
+            return StoredStudy.of(saved.read(file))
         study = study_from_bytes(file.read())
-    return Analysis(study, Settings(**details["settings"]), details["source"], details["truth"])
+    return StoredStudy(study, Settings(**details["settings"]), details["source"], details["truth"])
 
 
 def claim(upload: Entry, task: Task) -> None:

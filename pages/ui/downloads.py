@@ -88,7 +88,7 @@ def _with_rows(results: Results) -> None:
 
 def _button(label: str, name: str, make: Callable[[], bytes], kind: Any = "secondary") -> None:
     def in_turn() -> bytes:
-        with progress.TURN:
+        with progress.HEAVY_WORK_SLOTS:
             return make()
 
     icon, data = ":material/download:", state.while_open(in_turn)

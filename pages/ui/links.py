@@ -9,7 +9,7 @@ import streamlit as st
 from forecause_core.runs import home, links
 from forecause_core.runs.saved import Saved
 from forecause_core.runs.store import Entry
-from pages.ui import choices, shell, state, text
+from pages.ui import choices, lab_data, shell, state, text, upload
 
 _OPENINGS = ["explore", "robustness", "who_is_affected", "other_methods", "diagnostics"]
 SUMMARIES = (
@@ -69,13 +69,15 @@ def listing(made: list[Entry]) -> None:
 
 def deletion() -> None:
     st.subheader("Delete the data", anchor=False)
-    if upload := state.access():
-        text.say(f"Your upload stays on this server until {day(upload.entry.expires)}.")
+    if stored := state.access():
+        text.say(f"Your upload stays on this server until {day(stored.entry.expires)}.")
     text.say("Deleting removes the upload, its fits and all of its links from the server's disk.")
     with st.popover("Delete this analysis", icon=":material/delete:"):
         st.caption("This cannot be undone.")
         if st.button("Delete for good", type="primary"):
             state.delete()
+            lab_data.forget()
+            upload.forget_table()
             st.session_state.deleted = True
             st.session_state.drawn = False
             st.rerun()

@@ -97,7 +97,7 @@ def run(
     ready = {OURS.key: fit is not None, bcf.METHOD.key: forest is not None}
     keys = [*QUICK, *filter(ready.get, ready)]
     found, start = [], time.monotonic()
-    with progress.TURN:
+    with progress.HEAVY_WORK_SLOTS:
         for finding in findings(
             study, options, lambda: cast(Fit, fit), lambda _: cast(bcf.ForestEffects, forest), keys
         ):

@@ -11,10 +11,10 @@ from forecause_core.runs.analyses import claim
 from forecause_core.runs.cache import Arrays
 from forecause_core.runs.jobs import QUEUE, Job
 from forecause_core.runs.tasks import Task
-from pages.ui import state, text
+from pages.ui import text, visitor
 
 # Held for work that takes much memory in the web process, so that many tabs cannot multiply it.
-TURN = threading.BoundedSemaphore(2)
+HEAVY_WORK_SLOTS = threading.BoundedSemaphore(2)
 _DROPPED = (
     "The {} finished, but left the server's cache before it could be shown. Start it again, and if "
     "this recurs, keep fewer draws or ask for FORECAUSE_CACHE_MB to be raised."
@@ -27,7 +27,7 @@ def result(task: Task, noun: str, simulated: bool = False) -> Arrays | None:
     A task that ends without a result starts again only on request, so that no fault can loop.
     ``simulated`` says that its study is not the analysis's own, so that a recipient may start it.
     """
-    access = state.access()
+    access = visitor.access()
     if access and access.owner:
         claim(access.entry, task)
     jobs: dict[str, Job | None] = st.session_state.setdefault("jobs", {})
@@ -37,7 +37,7 @@ def result(task: Task, noun: str, simulated: bool = False) -> Arrays | None:
         if (arrays := task.cached()) is not None:
             jobs.pop(task.key, None)
             return arrays
-        if not (simulated or state.is_owner()):
+        if not (simulated or visitor.is_owner()):
             text.say(f"Only this analysis's owner can run the {noun}.", "info")
             return None
         if task.key not in jobs:
@@ -60,7 +60,7 @@ def _forget(key: str) -> None:
 
 def _watcher() -> str:
     """The analysis stands for its visitor, since a reload keeps it and loses the session."""
-    access = state.access()
+    access = visitor.access()
     if access and access.owner:
         return access.entry.owner
     return st.session_state.setdefault("watcher", secrets.token_hex())

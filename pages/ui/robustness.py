@@ -23,7 +23,7 @@ from forecause_core.sensitivity.shapes import Shapes, no_assumption_bounds, sear
 from forecause_core.sensitivity.tipping import TippingPoint, tipping_point
 from pages.ui import choices, live, text, thresholds
 from pages.ui.controls import Chosen
-from pages.ui.progress import TURN
+from pages.ui.progress import HEAVY_WORK_SLOTS
 
 _SHAPES = (Normal(1.0), Laplace(1.0), Sharkfin(1.0, 0.25), Sharkfin(1.0, 0.75))
 
@@ -139,7 +139,7 @@ def shapes(chosen: Chosen, tipping: TippingPoint) -> Shapes | None:
             bar.progress(progress.fraction, progress.stage)
 
         def search() -> Shapes:
-            with TURN:
+            with HEAVY_WORK_SLOTS:
                 return search_shapes(
                     fit, sd, effects.direction, population=effects.population, progress=report
                 )

@@ -9,29 +9,20 @@ from pathlib import Path
 import streamlit as st
 
 from forecause_core.errors import ForecauseError
-from pages.ui import choices, sign_in, text
+from pages.ui import choices, navigation, sign_in, state, text
+from pages.ui.navigation import PAGES, Unavailable, path
+
+__all__ = ["PAGES", "Unavailable", "page", "part", "path", "require", "run"]
 
 HERE = Path(__file__).parent
-PAGES = {
-    "data": "Data",
-    "explore": "Explore",
-    "robustness": "Robustness",
-    "who_is_affected": "Who is affected",
-    "other_methods": "Other methods",
-    "diagnostics": "Diagnostics",
-    "share": "Share",
-    "simulation_lab": "Simulation lab",
-}
 _STYLE = f"<style>{(HERE / 'style.css').read_text(encoding='utf-8')}</style>"
 _running = threading.local()
 
 
 def run() -> None:
-    from pages.ui import state
-
     # Community Cloud overrides config.toml's setting with one that shows tracebacks.
     st.set_option("client.showErrorDetails", "none")
-    current = _navigation()
+    current = navigation.register()
     st.set_page_config(f"{current.title} · forecause", "📉", layout="wide")
     st.html(_STYLE)
     _running.shell = True
@@ -52,7 +43,7 @@ def require() -> None:
     navigation and rerunning sends the visitor through it.
     """
     if not getattr(_running, "shell", False):
-        _navigation()
+        navigation.register()
         st.rerun()
 
 
@@ -79,8 +70,6 @@ def part(body: Callable[[], None]) -> Callable[[], None]:
     @st.fragment
     @functools.wraps(body)
     def guarded() -> None:
-        from pages.ui import state
-
         if not sign_in.allowed():
             st.rerun()
         try:
@@ -93,23 +82,6 @@ def part(body: Callable[[], None]) -> Callable[[], None]:
         choices.write_url()
 
     return guarded
-
-
-class Unavailable(Exception):
-    """Ends a page's body early, once it has said why."""
-
-
-def path(name: str) -> str:
-    return f"pages/{name}.py"
-
-
-def _navigation() -> st.Page:
-    # No icons: the browser would fetch a page's icon from a font host, to show in its tab.
-    pages = [
-        st.Page(HERE.parent / f"{name}.py", title=title, default=not i)
-        for i, (name, title) in enumerate(PAGES.items())
-    ]
-    return st.navigation(pages, position="top")
 
 
 @functools.cache

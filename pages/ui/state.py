@@ -4,7 +4,6 @@
 time, before any copy in memory is used, so that revoking and deleting take effect at once.
 """
 
-import json
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -13,51 +12,17 @@ from typing import TYPE_CHECKING, Any
 import streamlit as st
 
 from forecause_core.errors import ForecauseError
-from forecause_core.runs.store import SHARES, UPLOADS, Entry
-from pages.ui import choices, shell, text
+from forecause_core.runs.store import Entry
+from pages.ui import choices, navigation, text
+from pages.ui.visitor import Access, access, is_owner, owner_token
 
 if TYPE_CHECKING:
     from forecause_core.fitting.draws import Fit
-    from forecause_core.runs.analyses import Analysis
+    from forecause_core.runs.analyses import StoredStudy
     from forecause_core.runs.saved import Saved
 
 
-@dataclass(frozen=True)
-class Access:
-    entry: Entry
-    owner: bool
-
-    @property
-    def rows(self) -> bool:
-        return self.owner or self.entry.details["rows"] is True
-
-    @property
-    def from_file(self) -> bool:
-        details = self.entry.details
-        return "settings" not in details if self.owner else details["from_file"]
-
-    @property
-    def identity(self) -> str:
-        """Equal for equal content, so that ten visitors to one example share one fit in memory."""
-        return json.dumps([self.entry.digest, self.owner and self.entry.details])
-
-
-def owner_token() -> str | None:
-    """A link's token outranks an owner's beside it, so that a URL never mixes two analyses."""
-    stored = choices.stored()
-    return None if "share" in stored else stored.get("analysis")
-
-
-def access() -> Access | None:
-    """The one place that decides what a visitor may see and do."""
-    token, link = owner_token(), choices.stored().get("share")
-    entry = UPLOADS.find(token) if token else SHARES.find(link) if link else None
-    return Access(entry, owner=bool(token)) if entry else None
-
-
-def is_owner() -> bool:
-    """Whether the visitor may refit, share and delete."""
-    return bool((found := access()) and found.owner)
+__all__ = ["is_owner"]
 
 
 def shows_rows() -> bool:
@@ -97,12 +62,12 @@ def while_open(make: Callable[[], bytes]) -> Callable[[], bytes]:
     return checked
 
 
-def analysis() -> "Analysis | None":
+def analysis() -> "StoredStudy | None":
     found = access()
     return _open(found).analysis if found else None
 
 
-def begin(new: "Analysis", after: str | None = None) -> None:
+def begin(new: "StoredStudy", after: str | None = None) -> None:
     """Make this the visitor's analysis. The next page that needs its fit starts it."""
     from forecause_core.fitting.capacity import check_fittable
     from forecause_core.runs.analyses import remember
@@ -118,9 +83,9 @@ def begin(new: "Analysis", after: str | None = None) -> None:
 
 def reopen(kept: "Saved") -> None:
     from forecause_core.runs import links
-    from forecause_core.runs.analyses import Analysis
+    from forecause_core.runs.analyses import StoredStudy
 
-    begin(Analysis.of(kept))
+    begin(StoredStudy.of(kept))
     choices.stored().update(links.view(kept.choices))
 
 
@@ -133,13 +98,10 @@ def refit(**settings: Any) -> None:
 def delete() -> None:
     """Remove the owner's data from the disk, from the server's memory and from this session."""
     from forecause_core.runs import retention
-    from pages.ui import lab_data, upload
 
     retention.delete(require_owner())
     # Others' analyses go from memory too, and come back from the disk when next asked for.
     _held.clear()
-    lab_data.forget()
-    upload.forget_table()
     choices.stored().clear()
     st.session_state.pop("jobs", None)
 
@@ -160,11 +122,11 @@ def require_access() -> Access:
         text.say("This analysis is no longer stored here. Upload its data again.", "warning")
     else:
         text.say("This page needs a fitted study. Upload data, or try an example.", "info")
-    st.page_link(shell.path("data"), label="Go to Data", icon=":material/arrow_forward:")
-    raise shell.Unavailable
+    st.page_link(navigation.path("data"), label="Go to Data", icon=":material/arrow_forward:")
+    raise navigation.Unavailable
 
 
-def require_analysis() -> "Analysis":
+def require_analysis() -> "StoredStudy":
     return _open(require_access()).analysis
 
 
@@ -179,14 +141,14 @@ def require_fit() -> "Fit":
             study, settings = held.analysis.study, held.analysis.settings
             arrays = progress.result(fit_task(study, settings), "fit")
             if arrays is None:
-                raise shell.Unavailable
+                raise navigation.Unavailable
             held.fit = assemble(study, settings, arrays)
         return held.fit
 
 
 @dataclass
 class _Held:
-    analysis: "Analysis"
+    analysis: "StoredStudy"
     fit: "Fit | None"
     loading: threading.Lock = field(default_factory=threading.Lock)
 

@@ -10,7 +10,7 @@ import forecause_core as fc
 from forecause_core.examples import EXAMPLES
 from forecause_core.fitting.settings import Settings
 from forecause_core.reporting import words
-from forecause_core.runs.analyses import Analysis, remember
+from forecause_core.runs.analyses import StoredStudy, remember
 from forecause_core.runs.fits import fit_study
 from tests import browser as ui
 
@@ -23,7 +23,7 @@ def firms(home):
 
 
 def visit(page, server, fit, name):
-    page.goto(f"{server.url}/{name}?analysis={remember(Analysis(fit.study, fit.settings))}")
+    page.goto(f"{server.url}/{name}?analysis={remember(StoredStudy(fit.study, fit.settings))}")
     expect(ui.headline(page)).to_be_visible()
     ui.settle(page)
 
@@ -116,7 +116,7 @@ def test_the_simulation_lab(page, server, firms):
 def test_a_large_study_says_what_is_sampled_and_can_use_every_row(page, server):
     frame = fc.simulate("tutorial", 26_000).frame
     fit = fc.fit(frame, "treated", "event", draws=20, trees=5)
-    query = f"sd=0.5&by=x5&analysis={remember(Analysis(fit.study, fit.settings))}"
+    query = f"sd=0.5&by=x5&analysis={remember(StoredStudy(fit.study, fit.settings))}"
     page.goto(f"{server.url}/diagnostics?{query}")
     expect(page.get_by_text("sample of 3,000 rows: the mean inducement ratio.")).to_be_visible()
     ui.go(page, "Who is affected")

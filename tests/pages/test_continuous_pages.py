@@ -10,7 +10,7 @@ from forecause_core.data.setup import prepare_study
 from forecause_core.fitting.settings import Settings
 from forecause_core.reporting import comparison, groups
 from forecause_core.reporting import tilting as sentences
-from forecause_core.runs.analyses import Analysis, remember
+from forecause_core.runs.analyses import StoredStudy, remember
 from forecause_core.runs.fits import fit_study
 from tests.browser import chart_data, go, headline, set_slider, settle
 
@@ -24,7 +24,7 @@ def test_a_two_part_study_on_every_page(page, server):
     pay = np.exp(7 + trained + 0.4 * age + 0.6 * noise) * (random.random(400) < 0.8)
     frame = pd.DataFrame({"trained": trained, "<b>pay ($)": pay, "age": age})
     study = prepare_study(frame, "trained", "<b>pay ($)")
-    page.goto(f"{server.url}/explore?analysis={remember(Analysis(study, SETTINGS))}")
+    page.goto(f"{server.url}/explore?analysis={remember(StoredStudy(study, SETTINGS))}")
     expect(headline(page)).to_contain_text("With no hidden confounding, <b>pay ($) is")
     fit = fit_study(study, SETTINGS, cores=1)
 

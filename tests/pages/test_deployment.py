@@ -11,7 +11,7 @@ import pytest
 from authlib.oauth2 import OAuth2Request
 from playwright.sync_api import expect
 
-from forecause_core.runs.analyses import Analysis, remember
+from forecause_core.runs.analyses import StoredStudy, remember
 from pages.ui.shell import PAGES
 from tests import browser as ui
 from tests import visitor as light
@@ -58,7 +58,7 @@ def provider(monkeypatch):
 
 
 def test_sign_in_and_a_deep_link_through_nginx(browser, provider, home, tutorial_fit, tmp_path):
-    token = remember(Analysis(tutorial_fit.study, tutorial_fit.settings))
+    token = remember(StoredStudy(tutorial_fit.study, tutorial_fit.settings))
     inner, secrets = ui.free_port(), tmp_path / "secrets.toml"
     with nginx(tmp_path, ui.free_port(), inner) as url:
         secrets.write_text(

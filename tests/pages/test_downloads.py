@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 import forecause_core as fc
 from forecause_core.reporting import exports
 from forecause_core.runs import links, saved
-from forecause_core.runs.analyses import Analysis, remember
+from forecause_core.runs.analyses import StoredStudy, remember
 from tests import browser as driving
 from tests.saved_fits import awkward_results, reference
 
@@ -40,7 +40,7 @@ def test_the_report_draws_offline_and_saves_its_charts(tmp_path, browser):
 
 def test_the_files_follow_the_apps_choices(server, page):
     fit = reference("yes_no")
-    token = remember(Analysis.of(saved.Saved(fit, "A survey")))
+    token = remember(StoredStudy.of(saved.Saved(fit, "A survey")))
     pinned = fc.Laplace(0.7)
     query = {"sd": 0.4, "threshold_risk_difference": 5, "benchmark": '["site"]', "penalty": "bic"}
     query |= {"pinned": json.dumps([pinned.to_dict()]), "pictures": "true", "analysis": token}

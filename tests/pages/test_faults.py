@@ -4,7 +4,7 @@ import psutil
 
 from forecause_core.fitting.settings import Settings
 from forecause_core.runs import cache, links, tasks
-from forecause_core.runs.analyses import Analysis, remember
+from forecause_core.runs.analyses import StoredStudy, remember
 from forecause_core.runs.fits import fit_task
 from forecause_core.runs.saved import Saved
 from tests import browser as ui
@@ -32,7 +32,7 @@ def test_faults_end_in_a_message_or_a_clean_refit(tutorial_fit, tmp_path, monkey
     monkeypatch.setenv("FORECAUSE_HOME", str(tmp_path))
     monkeypatch.setenv("FORECAUSE_CACHE_MB", "1")  # Less than any fit here.
     study, quick = tutorial_fit.study, Settings(draws=80, trees=5)
-    endless, token = (remember(Analysis(study, s)) for s in (Settings(effort=64), quick))
+    endless, token = (remember(StoredStudy(study, s)) for s in (Settings(effort=64), quick))
     link = links.create(token, Saved(tutorial_fit), rows=False).details["token"]
 
     with ui.serve(tmp_path) as server, light.visit(server, "explore", analysis=endless) as visitor:

@@ -11,7 +11,7 @@ from forecause_core.fitting.settings import Settings
 from forecause_core.methods.comparison import QUICK
 from forecause_core.reporting import comparison as words
 from forecause_core.reporting import method_details as details
-from forecause_core.runs.analyses import Analysis, remember
+from forecause_core.runs.analyses import StoredStudy, remember
 from forecause_core.runs.comparing import compare
 from forecause_core.runs.fits import fit_study
 from tests.browser import chart_data, choose, headline, set_slider, settle
@@ -31,7 +31,7 @@ def visit(page, server, outcome):
     frame[VILLAGE] = np.arange(300) % 15
     study = prepare_study(frame, TREATMENT, outcome, ["age", "size"])
     source = study if study.continuous else fit_study(study, SETTINGS, cores=1)
-    page.goto(f"{server.url}/other_methods?analysis={remember(Analysis(study, SETTINGS))}")
+    page.goto(f"{server.url}/other_methods?analysis={remember(StoredStudy(study, SETTINGS))}")
     expect(headline(page)).to_contain_text(TREATMENT)
     settle(page)
     return study, source

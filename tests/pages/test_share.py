@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 import forecause_core as fc
 from forecause_core.methods.bcf import ForestSettings
 from forecause_core.runs import links, saved
-from forecause_core.runs.analyses import Analysis, remember
+from forecause_core.runs.analyses import StoredStudy, remember
 from forecause_core.runs.comparing import forest_task
 from forecause_core.runs.fits import fit_task
 from forecause_core.runs.store import SHARES, UPLOADS
@@ -81,7 +81,7 @@ def forest(fit):
 
 
 def link_to(fit, rows, forest=None):
-    token = remember(Analysis(fit.study, fit.settings))
+    token = remember(StoredStudy(fit.study, fit.settings))
     kept = saved.Saved(fit, truth="x1", choices={"analysis": token, "lab_fitted": token})
     entry = links.create(token, kept, rows)
     if forest:
@@ -138,7 +138,7 @@ def test_a_download_button_left_on_screen_stops_working_on_a_revoke(fit, monkeyp
 
 def test_the_owner_shares_revokes_and_deletes(page, browser, server, fit):
     fit = replace(fit, settings=replace(fit.settings, seed=99))  # No other upload claims this one.
-    task, token = fit_task(fit.study, fit.settings), remember(Analysis(fit.study, fit.settings))
+    task, token = fit_task(fit.study, fit.settings), remember(StoredStudy(fit.study, fit.settings))
     task.keep(fit.arrays)
     page.goto(f"{server.url}/share?analysis={token}&sd=0.37")
     expect(page.get_by_text("Anyone with the link will see averages")).to_contain_text("90 days")
@@ -172,7 +172,7 @@ def test_the_owner_can_revoke_after_the_upload_has_gone(server, fit):
 
 
 def test_a_damaged_upload_is_a_message_and_data_still_offers_a_fresh_start(server, fit):
-    token = remember(Analysis(fit.study, fit.settings, source="Not yet in the server's memory."))
+    token = remember(StoredStudy(fit.study, fit.settings, source="Not yet in the server's memory."))
     (UPLOADS.find(token).folder / "content").write_bytes(b"PK")
     with light.visit(server, "", analysis=token) as owner:
         answer = owner.load()

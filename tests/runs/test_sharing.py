@@ -16,7 +16,7 @@ import pytest
 
 import forecause_core as fc
 from forecause_core.runs import analyses, links, retention, saved
-from forecause_core.runs.analyses import Analysis, remember
+from forecause_core.runs.analyses import StoredStudy, remember
 from forecause_core.runs.fits import fit_task
 from forecause_core.runs.store import SHARES, UPLOADS
 from forecause_core.runs.validating import validation_task
@@ -42,7 +42,7 @@ def own_home(fit, tmp_path, monkeypatch):
 
 def upload(fit):
     fit_task(fit.study, fit.settings).keep(fit.arrays)
-    return remember(Analysis(fit.study, fit.settings))
+    return remember(StoredStudy(fit.study, fit.settings))
 
 
 def share(token, fit, rows=False, **choices):
@@ -110,7 +110,7 @@ def test_a_link_laid_out_as_documented_opens_and_a_newer_one_is_left_alone(fit, 
 def test_deleting_takes_all_of_ones_own_and_nothing_of_anothers(fit, tmp_path):
     mine, theirs = upload(fit), upload(fit)
     longer = replace(fit.settings, effort=2)
-    more = remember(Analysis(fit.study, longer), after=mine)
+    more = remember(StoredStudy(fit.study, longer), after=mine)
     own_tasks = [fit_task(fit.study, longer), validation_task(fit)]
     analyses.claim(UPLOADS.find(mine), own_tasks[1])
     for task in own_tasks:
@@ -184,7 +184,7 @@ def test_a_process_killed_mid_save_loses_no_link_and_its_litter_goes(fit, tmp_pa
 
 def test_a_fit_from_a_file_never_enters_the_cache(fit):
     forged = replace(fit, probits=-fit.probits)
-    token = remember(Analysis.of(saved.Saved(forged)))
+    token = remember(StoredStudy.of(saved.Saved(forged)))
     np.testing.assert_array_equal(analyses.load(UPLOADS.find(token)).fit.probits, forged.probits)
     assert fit_task(fit.study, fit.settings).cached() is None
     relabelled = replace(fit.study, outcome=replace(fit.study.outcome, active=None))
