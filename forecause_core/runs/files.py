@@ -1,4 +1,4 @@
-"""Write a user's file whole or not at all."""
+"""Write a file whole or not at all."""
 
 import os
 import secrets
@@ -11,9 +11,9 @@ from forecause_core.errors import ForecauseError
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A file that takes the place of ``path`` only once all of it is on the disk."""
-    with _beside(path) as (target, partial):
+def atomic_write(target: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of ``target`` only once all of it is on the disk."""
+    with _partial_beside(target) as partial:
         with partial.open("xb") as file:
             yield file
             file.flush()
@@ -21,23 +21,35 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         partial.replace(target)
 
 
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """``atomic_write`` to a path that the user named, with a message for them if it fails."""
+    with _users_path(path) as target, atomic_write(target) as file:
+        yield file
+
+
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Find out before slow work, and leave ``path`` as it is."""
-    with _beside(path) as (_, partial):
+    with _users_path(path) as target, _partial_beside(target) as partial:
         partial.touch()
 
 
 @contextmanager
-def _beside(path: str | os.PathLike[str]) -> Iterator[tuple[Path, Path]]:
-    target = Path(path).expanduser().resolve()
+def _partial_beside(target: Path) -> Iterator[Path]:
     partial = target.parent / f".{secrets.token_hex(8)}.partial"
+    try:
+        yield partial
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _users_path(path: str | os.PathLike[str]) -> Iterator[Path]:
+    target = Path(path).expanduser().resolve()
     try:
         if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
             raise OSError(0, "It is not a file that you may replace")
-        try:
-            yield target, partial
-        finally:
-            partial.unlink(missing_ok=True)
+        yield target
     except OSError as error:
         raise ForecauseError(
             f'"{path}" cannot be written ({error.strerror}). Name a file in a folder that exists, '

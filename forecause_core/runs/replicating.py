@@ -16,6 +16,7 @@ from forecause_core.errors import ForecauseError
 from forecause_core.fitting.draws import Fit
 from forecause_core.fitting.settings import MODEL_VERSION, Settings
 from forecause_core.progress import Listener, Progress, ignore
+from forecause_core.runs.files import atomic_write
 from forecause_core.runs.fits import fit_study
 from forecause_core.sensitivity.effects import solve
 from forecause_core.simulation.designs import Simulation
@@ -55,9 +56,8 @@ def replicate(
         with _backend(scheduler):
             results = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)(work)
             for done, (name, records) in enumerate(results, len(plan) - len(missing) + 1):
-                partial = folder / f"{name}.partial"
-                partial.write_text(json.dumps(records), encoding="utf-8")
-                partial.replace(folder / name)
+                with atomic_write(folder / name) as file:
+                    file.write(json.dumps(records).encode())
                 progress(Progress(done / len(plan), f"Replication {done} of {len(plan)}"))
     except OSError as error:
         raise ForecauseError(

@@ -7,7 +7,6 @@ version 1, which docs/sharing.md describes.
 
 import hashlib
 import json
-import os
 import secrets
 import shutil
 import time
@@ -19,6 +18,7 @@ from typing import Any, BinaryIO
 
 from forecause_core.errors import ForecauseError
 from forecause_core.runs import home
+from forecause_core.runs.files import atomic_write
 
 VERSION = 1
 _PARTIAL, _ABANDONED_SECONDS = "partial-", 600
@@ -79,13 +79,13 @@ class Store:
             with home.on_disk():
                 self._require_room(root)
                 draft.mkdir(mode=0o700)
-                with _durable(draft / "content") as file:
+                with atomic_write(draft / "content") as file:
                     write(file)
                 with (draft / "content").open("rb") as written:
                     digest = hashlib.file_digest(written, "sha256").hexdigest()
                 expires = time.time() + 86_400 * home.limit(self.days)
                 about = {"owner": owner, "expires": expires, "digest": digest, "details": details}
-                with _durable(draft / "about.json") as file:
+                with atomic_write(draft / "about.json") as file:
                     file.write(json.dumps({"version": VERSION, **about}).encode())
                 self._require_room(root)
                 return Entry(
@@ -133,14 +133,6 @@ SHARES = Store("shares", "FORECAUSE_SHARE_DAYS", "FORECAUSE_SHARE_MB")
 
 def _partial(root: Path, owner: str) -> Path:
     return root / f"{_PARTIAL}{owner}-{secrets.token_hex(8)}"
-
-
-@contextmanager
-def _durable(path: Path) -> Iterator[BinaryIO]:
-    with path.open("xb") as file:
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
 
 
 def _read(folder: Path) -> Entry | None:
