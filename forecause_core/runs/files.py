@@ -1,13 +1,17 @@
-"""Write a file whole or not at all."""
+"""Write a file whole or not at all, and remove one that may be in use."""
 
 import os
 import secrets
+import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from forecause_core.errors import ForecauseError
+
+_ERASE_SECONDS = 10
 
 
 @contextmanager
@@ -32,6 +36,25 @@ def check_writable(path: str | os.PathLike[str]) -> None:
     """Find out before slow work, and leave ``path`` as it is."""
     with _users_path(path) as target, _partial_beside(target) as partial:
         partial.touch()
+
+
+def erase(path: Path) -> None:
+    """Remove a file or a folder, if it is there.
+
+    Windows can neither remove nor rename a file that is open, or the folder that holds it, so
+    this waits a few seconds for any reader to finish.
+    """
+    deadline = time.monotonic() + _ERASE_SECONDS
+    while path.exists():
+        try:
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+        except OSError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
 
 
 @contextmanager

@@ -1,8 +1,8 @@
 """Files kept under secret tokens for a stated time, and never dropped to make room.
 
 An entry is a folder, named by its token's SHA-256, that holds ``about.json`` and ``content``. It
-arrives and leaves by a rename, so a reader finds all of it or none. Every later release must read
-version 1, which docs/sharing.md describes.
+arrives by a rename and loses ``about.json`` first, so a reader finds all of it or none. Every later
+release must read version 1, which docs/sharing.md describes.
 """
 
 import hashlib
@@ -18,7 +18,7 @@ from typing import Any, BinaryIO
 
 from forecause_core.errors import ForecauseError
 from forecause_core.runs import home
-from forecause_core.runs.files import atomic_write
+from forecause_core.runs.files import atomic_write, erase
 
 VERSION = 1
 _PARTIAL, _ABANDONED_SECONDS = "partial-", 600
@@ -58,8 +58,10 @@ class Entry:
             yield file
 
     def remove(self) -> None:
-        with home.on_disk(), suppress(FileNotFoundError):
-            shutil.rmtree(self.folder.rename(_partial(self.folder.parent, self.owner)))
+        """The record goes first, which closes the entry even while its content is being read."""
+        with home.on_disk():
+            erase(self.folder / "about.json")
+            erase(self.folder)
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ class Store:
         self, token: str, owner: str, details: dict[str, Any], write: Callable[[BinaryIO], object]
     ) -> Entry:
         root = home.folder(self.name)
-        draft = _partial(root, owner)
+        draft = root / f"{_PARTIAL}{owner}-{secrets.token_hex(8)}"
         try:
             with home.on_disk():
                 self._require_room(root)
@@ -112,7 +114,10 @@ class Store:
         for draft in home.folder(self.name).glob(f"{_PARTIAL}{owner or ''}*"):
             with suppress(FileNotFoundError):
                 if owner or draft.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
-                    shutil.rmtree(draft)
+                    erase(draft)
+        for folder in home.folder(self.name).glob("?" * 64):
+            if not (folder / "about.json").exists():  # Its removal was cut short.
+                erase(folder)
 
     def _require_room(self, root: Path) -> None:
         used = 0
@@ -129,10 +134,6 @@ class Store:
 
 UPLOADS = Store("uploads", "FORECAUSE_UPLOAD_DAYS", "FORECAUSE_UPLOAD_MB")
 SHARES = Store("shares", "FORECAUSE_SHARE_DAYS", "FORECAUSE_SHARE_MB")
-
-
-def _partial(root: Path, owner: str) -> Path:
-    return root / f"{_PARTIAL}{owner}-{secrets.token_hex(8)}"
 
 
 def _read(folder: Path) -> Entry | None:
