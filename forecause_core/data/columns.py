@@ -47,7 +47,9 @@ def typed_frame(frame: pd.DataFrame, spelling: Spelling) -> pd.DataFrame:
     }
     text = {name: pa.chunked_array(pa.array(c)) for name, c in typed.items() if is_text(c)}
     typed |= type_columns(text, spelling)[0]
-    return pd.DataFrame(typed, index=pd.RangeIndex(len(frame)), copy=False)
+    result = pd.DataFrame(typed, index=pd.RangeIndex(len(frame)), copy=False)
+    result.attrs = frame.attrs
+    return result
 
 
 def _native(column: pd.Series, spelling: Spelling) -> pd.Series:

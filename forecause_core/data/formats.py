@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from forecause_core.data import layout, limits
+from forecause_core.data.codebook import Variable, attach
 from forecause_core.data.columns import level_name, listed
 from forecause_core.data.grid import Grid
 from forecause_core.errors import ForecauseError
@@ -163,6 +164,19 @@ def read_labelled(
                 f'Only some values of "{name}" have labels ({meanings}), so it keeps its codes. '
                 "If one of them means missing, say so (the missing option)."
             )
+    variables = {
+        name: Variable(
+            about.column_names_to_labels.get(name) or "",
+            {
+                float(c): label
+                for c, label in labelled.get(name, {}).items()
+                if not isinstance(c, str)
+            },
+            about.variable_measure.get(name) == "nominal",
+        )
+        for name in frame.columns
+    }
+    attach(frame, variables)
     return frame, notes
 
 

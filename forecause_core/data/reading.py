@@ -9,6 +9,7 @@ import pandas as pd
 
 from forecause_core.data import delimited, formats, limits
 from forecause_core.data.cells import Spelling
+from forecause_core.data.codebook import Variable, codebook
 from forecause_core.data.columns import listed, typed_frame
 from forecause_core.data.grid import to_frame
 from forecause_core.errors import ForecauseError
@@ -35,6 +36,11 @@ class Table:
     sheet: str | None = None
     sheets: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+
+    @property
+    def codebook(self) -> dict[str, Variable]:
+        """Each column's description and value labels, if the format has them."""
+        return codebook(self.frame)
 
     def summary(self) -> str:
         how = [f'{self.format}, sheet "{self.sheet}"' if self.sheet else self.format]

@@ -9,6 +9,7 @@ import pyreadstat
 import pytest
 
 from forecause_core.data import delimited
+from forecause_core.data.codebook import codebook
 from forecause_core.data.columns import kind
 from forecause_core.data.reading import read_table
 from forecause_core.data.setup import prepare_study
@@ -273,3 +274,4 @@ def test_value_labels_are_applied_only_where_they_cover_the_column(write, tmp_pa
     assert table.frame["g"].nunique() == 2
     assert table.frame["age"].tolist() == [30, 99, 40]
     assert "99 = Refused" in table.notes[0]
+    assert codebook(table.frame[["age"]].dropna())["age"].value_labels == {99: "Refused"}
