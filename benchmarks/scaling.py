@@ -20,8 +20,8 @@ import forecause_core as fc
 from forecause_core.runs.fits import fit_task
 from forecause_core.fitting.settings import Settings
 from forecause_core.runs import cache, tasks
-from forecause_core.fitting import run
-run._MOST_DOUBLINGS *= {lengthen}
+from forecause_core.fitting import sampling
+sampling._MOST_DOUBLINGS *= {lengthen}
 frame = fc.simulate("rare", {rows}, seed={seed}).frame
 from forecause_core.data.setup import prepare_study
 key = fit_task(prepare_study(frame, "treated", "event"), Settings(engine="{engine}")).key

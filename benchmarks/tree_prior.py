@@ -11,7 +11,7 @@ from scipy.special import ndtr
 
 from benchmarks.common import header, row
 from forecause_core.arrays import Floats, Indices
-from forecause_core.fitting.forest import MIN_LEAF, ForestPrior
+from forecause_core.fitting.forests.base import MIN_LEAF, ForestPrior
 from forecause_core.fitting.probit import latent_noise
 from tests.oracles.fixed_forest import FixedForest
 

@@ -22,11 +22,11 @@ class Point:
 
 
 def maximise(
-    objective: Callable[[Floats], Point | None], start: Floats, trust: float = 0.0
+    objective: Callable[[Floats], Point | None], start: Floats, tolerance: float = 0.0
 ) -> Point | None:
     """Climb from ``start``. The objective gives None out of bounds; so does a climb that stalls.
 
-    A last step of under ``trust`` standard errors is taken without evaluating where it lands.
+    A last step of under ``tolerance`` standard errors is taken without evaluating where it lands.
     """
     point = objective(start)
     for _ in range(_STEPS):
@@ -37,7 +37,7 @@ def maximise(
         gain = point.gradient @ step
         if gain < 1e-9:
             return point
-        if gain < trust**2:
+        if gain < tolerance**2:
             return Point(point.at + step, point.value + gain / 2, 0 * step, point.hessian)
         floor = point.value - 1e-12 * abs(point.value)
         trials = map(objective, point.at + 0.5 ** np.arange(14)[:, None] * step)

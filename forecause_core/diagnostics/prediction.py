@@ -12,7 +12,7 @@ from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
 from forecause_core.fitting.chain import Chain, Problem
 from forecause_core.fitting.draws import Fit
-from forecause_core.fitting.sampling import pose
+from forecause_core.fitting.sampling import build_problem
 from forecause_core.fitting.settings import THIN, Settings
 from forecause_core.progress import Listener, Progress
 
@@ -73,7 +73,7 @@ def cross_validate(study: Study, options: dict[str, Any], listener: Listener) ->
     random = np.random.default_rng(settings.seed)
     folds = np.empty(study.rows, int)
     folds[np.lexsort([random.random(study.rows), cells])] = np.arange(study.rows) % FOLDS
-    problem, order, _ = pose(study, replace(settings, engine="stochtree"))
+    problem, order, _ = build_problem(study, replace(settings, engine="stochtree"))
     unsort = np.argsort(order)
     scaled = problem.predictors.linear[unsort].astype(float)
     rivals = [
@@ -84,7 +84,7 @@ def cross_validate(study: Study, options: dict[str, Any], listener: Listener) ->
     for fold in range(FOLDS):
         listener(Progress(fold / FOLDS, f"Cross-validating, fold {fold + 1} of {FOLDS}"))
         held = folds == fold
-        means = _bart(replace(problem, seen=~held[order]), [settings.seed, fold])
+        means = _bart(replace(problem, training_rows=~held[order]), [settings.seed, fold])
         scores[0][:, held] = means[:, unsort[held]]
         for target, (rows, events) in enumerate(_targets(study)):
             for learner, rival in enumerate(rivals, 1):
@@ -114,9 +114,9 @@ def _targets(study: Study) -> list[tuple[Flags, Flags]]:
 def _bart(problem: Problem, seed: list[int]) -> Floats:
     """Posterior means of the three probabilities, from one short chain."""
     chain = Chain(problem, seed)
-    chain.pilot(_BURN_IN)
-    propensity = sum(chain.pilot(THIN) for _ in range(_DRAWS)) / _DRAWS
-    chain.begin(np.asarray(propensity))
-    chain.advance(1, _BURN_IN, both=False)
-    draws = (chain.advance(1, THIN, both=False)[0]["probits"][1:] for _ in range(_DRAWS))
+    chain.sweep_propensity(_BURN_IN)
+    propensity = sum(chain.sweep_propensity(THIN) for _ in range(_DRAWS)) / _DRAWS
+    chain.start_outcome(np.asarray(propensity))
+    chain.sample(1, _BURN_IN, with_propensity=False)
+    draws = (chain.sample(1, THIN, with_propensity=False)[0]["probits"][1:] for _ in range(_DRAWS))
     return np.vstack([propensity, sum(map(ndtr, draws)) / _DRAWS])

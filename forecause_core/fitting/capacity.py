@@ -5,8 +5,8 @@ import psutil
 from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
 from forecause_core.fitting.continuous import outcome_model
+from forecause_core.fitting.draw_buffer import check_room
 from forecause_core.fitting.settings import Settings, bartz_installed
-from forecause_core.fitting.tape import check_room
 
 # For each outcome model: the arrays of draws that it keeps, and its forests with the propensity's.
 _SIZES = {"normal": (3, 3), "two_part": (5, 5), "single_forest": (3, 2)}

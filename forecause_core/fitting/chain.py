@@ -8,7 +8,7 @@ from scipy.special import ndtr
 from forecause_core.arrays import Flags, Floats
 from forecause_core.fitting import continuous_models, models
 from forecause_core.fitting.features import Predictors
-from forecause_core.fitting.forest import Trees
+from forecause_core.fitting.forests.base import ForestFactory
 from forecause_core.fitting.settings import PROBIT_LIMIT, THIN
 
 OUTCOME_MODELS: dict[str, type[models.Outcome]] = {
@@ -23,7 +23,7 @@ OUTCOME_MODELS: dict[str, type[models.Outcome]] = {
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """What to fit. The models predict for every row, and learn from those in ``seen``.
+    """What to fit. The models predict for every row, and learn from those in ``training_rows``.
 
     With ``swapped``, the outcome model is given the event's absence, and its draws are turned back.
     """
@@ -31,10 +31,10 @@ class Problem:
     predictors: Predictors
     treated: Flags
     response: Floats
-    seen: Flags
+    training_rows: Flags
     model: str
     swapped: bool
-    trees: Trees
+    trees: ForestFactory
 
 
 class Chain:
@@ -43,36 +43,36 @@ class Chain:
     def __init__(self, problem: Problem, seed: list[int]) -> None:
         self._problem, self._random = problem, np.random.default_rng(seed)
         self._propensity = models.Propensity(
-            problem.predictors, problem.treated, problem.seen, problem.trees, self._random
+            problem.predictors, problem.treated, problem.training_rows, problem.trees, self._random
         )
         self._outcome: models.Outcome
 
-    def pilot(self, sweeps: int) -> Floats:
+    def sweep_propensity(self, sweeps: int) -> Floats:
         """Sweep the propensity's model alone, and return the propensity where that ends."""
         for _ in range(sweeps):
             self._propensity.sweep()
         return ndtr(self._propensity.index)
 
-    def begin(self, propensity: Floats) -> None:
+    def start_outcome(self, propensity: Floats) -> None:
         problem = self._problem
         self._outcome = OUTCOME_MODELS[problem.model](
             problem.predictors,
             problem.treated,
             ~problem.response if problem.swapped else problem.response,
             propensity.clip(1e-4, 1 - 1e-4),
-            problem.seen,
+            problem.training_rows,
             problem.trees,
             self._random,
         )
 
-    def advance(self, count: int, sweeps: int, both: bool = True) -> list[models.Draw]:
+    def sample(self, count: int, sweeps: int, with_propensity: bool = True) -> list[models.Draw]:
         """``count`` draws, each after ``sweeps`` of the outcome's model. Unless told not to, the
         propensity's model sweeps once for every ``THIN`` of those."""
         draws = []
         for _ in range(count):
             for _ in range(sweeps):
                 self._outcome.sweep()
-            for _ in range(sweeps // THIN if both else 0):
+            for _ in range(sweeps // THIN if with_propensity else 0):
                 self._propensity.sweep()
             draws.append(self._draw())
         return draws

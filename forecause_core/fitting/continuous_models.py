@@ -6,8 +6,8 @@ from scipy.special import ndtr
 
 from forecause_core.arrays import Flags, Floats
 from forecause_core.fitting.features import Predictors
-from forecause_core.fitting.forest import Forest
-from forecause_core.fitting.linear import Linear
+from forecause_core.fitting.forests.base import Forest
+from forecause_core.fitting.linear import LinearTerms
 from forecause_core.fitting.models import (
     PROPENSITY_SDS,
     Draw,
@@ -32,9 +32,9 @@ class NormalArms(Outcome):
         self.arms = [
             _Regression(
                 linear_part(self._selection, PROPENSITY_SDS, terms, self._random),
-                self._trees.forest(features, _FOREST_SD, self._random),
+                self._trees.make(features, _FOREST_SD, self._random),
                 self._response,
-                arm & self._seen,
+                arm & self._training_rows,
                 self._random,
             )
             for arm in (self._treated, ~self._treated)
@@ -67,8 +67,10 @@ class TwoPart(Outcome):
         treated, propensity, positive = self._treated, self._propensity, self._response > 0
         self._arms, self._odds = (treated, ~treated), (1 / propensity - 1, 1 / (1 / propensity - 1))
         logs, rest = np.log(np.where(positive, self._response, 1)), (self._trees, self._random)
-        self._zeros = PerArm(predictors, treated, positive, propensity, self._seen, *rest)
-        self._logs = NormalArms(predictors, treated, logs, propensity, self._seen & positive, *rest)
+        self._zeros = PerArm(predictors, treated, positive, propensity, self._training_rows, *rest)
+        self._logs = NormalArms(
+            predictors, treated, logs, propensity, self._training_rows & positive, *rest
+        )
         self._mixtures = [_DirichletMixture(arm.left_over, self._random) for arm in self._logs.arms]
 
     def sweep(self, trees: bool = True) -> None:
@@ -117,7 +119,7 @@ class _Regression:
     """One arm's linear terms, forest and noise variance, in units of that arm's SD."""
 
     def __init__(
-        self, linear: Linear, forest: Forest, response: Floats, used: Flags, random: Generator
+        self, linear: LinearTerms, forest: Forest, response: Floats, used: Flags, random: Generator
     ) -> None:
         self._linear, self._forest, self._used, self._random = linear, forest, used, random
         self._centre, self.unit = response[used].mean(), response[used].std()

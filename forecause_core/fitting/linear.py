@@ -11,7 +11,7 @@ from forecause_core.arrays import Flags, Floats
 from forecause_core.gram import gram
 
 
-class Linear:
+class LinearTerms:
     """``matrix @ coefficients``.
 
     The first ``len(free)`` columns have normal priors with those SDs. Each later group of columns,
@@ -42,10 +42,10 @@ class Linear:
         self._gram += gram(self.matrix[used & ~before]) - gram(self.matrix[before & ~used])
         self._used = used
 
-    def update(self, residual: Floats, noise: float = 1.0, overshoot: float = 0.0) -> None:
+    def update(self, residual: Floats, noise: float = 1.0, overrelaxation: float = 0.0) -> None:
         """Redraw the coefficients. ``residual`` is net of the whole model, and is kept so.
 
-        With an ``overshoot`` from 0 to 1, they land that much beyond their conditional mean, on
+        With ``overrelaxation`` from 0 to 1, they land that much beyond their conditional mean, on
         the far side from where they were (Adler, 1981). The posterior stays the same.
         """
         precision = self._gram / noise
@@ -55,7 +55,7 @@ class Linear:
         heard = residual if self._used is None else residual * self._used
         slope = heard.astype(np.float32) @ self.matrix / noise - self._priors * self.coefficients
         # A term that its prior holds in place would only swing, and keep its scale from moving.
-        beyond = overshoot - overshoot * self._priors / factor.diagonal() ** 2
+        beyond = overrelaxation - overrelaxation * self._priors / factor.diagonal() ** 2
         step = (1 + beyond) * dtrtrs(factor, slope, lower=True)[0]
         step += np.sqrt(1 - beyond * beyond) * self._random.standard_normal(len(step))
         self.coefficients = self.coefficients + dtrtrs(factor, step, lower=True, trans=1)[0]

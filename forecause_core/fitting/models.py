@@ -9,9 +9,9 @@ from scipy.special import ndtr, ndtri
 
 from forecause_core.arrays import Flags, Floats
 from forecause_core.fitting.features import Predictors, linear_features, side_by_side
-from forecause_core.fitting.forest import Forest, Trees
-from forecause_core.fitting.linear import Linear
-from forecause_core.fitting.probit import Probit
+from forecause_core.fitting.forests.base import Forest, ForestFactory
+from forecause_core.fitting.linear import LinearTerms
+from forecause_core.fitting.probit import ProbitSampler
 from forecause_core.fitting.terms import smooth_terms
 
 # Prior SDs on the probit scale. docs/method.md gives the reasons.
@@ -36,12 +36,19 @@ Draw = dict[str, Any]
 
 class Propensity:
     def __init__(
-        self, predictors: Predictors, treated: Flags, seen: Flags, trees: Trees, random: Generator
+        self,
+        predictors: Predictors,
+        treated: Flags,
+        training_rows: Flags,
+        trees: ForestFactory,
+        random: Generator,
     ) -> None:
         self._treated = treated
-        terms, _ = smooth_terms(predictors.linear, treated, [], seen)
-        forest = trees.forest(predictors.ranks, FOREST_SD, random)
-        self._model = Probit(linear_part([], [], terms, random), [forest], seen, random)
+        terms, _ = smooth_terms(predictors.linear, treated, [], training_rows)
+        forest = trees.make(predictors.ranks, FOREST_SD, random)
+        self._model = ProbitSampler(
+            linear_part([], [], terms, random), [forest], training_rows, random
+        )
         for _ in range(_WARM_UP):
             self._model.update(treated, trees=False)
 
@@ -62,12 +69,12 @@ class Outcome(ABC):
         treated: Flags,
         response: Floats,
         propensity: Floats,
-        seen: Flags,
-        trees: Trees,
+        training_rows: Flags,
+        trees: ForestFactory,
         random: Generator,
     ) -> None:
         self._treated, self._response, self._propensity = treated, response, propensity
-        self._seen, self._trees, self._random = seen, trees, random
+        self._training_rows, self._trees, self._random = training_rows, trees, random
         self._selection = [x - x.mean() for x in (propensity, ndtri(propensity))]
         self._build(predictors)
         for _ in range(_WARM_UP):
@@ -92,15 +99,17 @@ class Outcome(ABC):
 
     def _columns(self, predictors: Predictors) -> tuple[Floats, Floats, Floats]:
         """The trees' columns, the linear ones, and a rough score for the outcome."""
-        terms, score = smooth_terms(predictors.linear, self._response, [self._treated], self._seen)
+        terms, score = smooth_terms(
+            predictors.linear, self._response, [self._treated], self._training_rows
+        )
         return predictors.ranks_with(self._propensity), terms, score
 
-    def _plain(self, features: Floats, terms: Floats) -> Probit:
+    def _plain(self, features: Floats, terms: Floats) -> ProbitSampler:
         linear = linear_part(self._selection, PROPENSITY_SDS, terms, self._random)
-        return Probit(linear, [self._forest(features)], self._seen, self._random)
+        return ProbitSampler(linear, [self._forest(features)], self._training_rows, self._random)
 
     def _forest(self, features: Floats) -> Forest:
-        return self._trees.forest(features, FOREST_SD, self._random)
+        return self._trees.make(features, FOREST_SD, self._random)
 
 
 class CausalForest(Outcome):
@@ -123,11 +132,11 @@ class CausalForest(Outcome):
             self._random,
             self._modifiers * side_by_side(basis),
         )
-        self._effect = self._trees.forest(
+        self._effect = self._trees.make(
             features, EFFECT_FOREST_SD, self._random, basis, minor=True, alpha=0.5
         )
-        self._model = Probit(
-            linear, [self._forest(features), self._effect], self._seen, self._random
+        self._model = ProbitSampler(
+            linear, [self._forest(features), self._effect], self._training_rows, self._random
         )
 
     def sweep(self, trees: bool = True) -> None:
@@ -151,8 +160,8 @@ class Monotone(Outcome):
         self._risk = self._plain(features, terms)
         free, sds = [score, self._selection[1]], [SCORE_SD, PROPENSITY_SDS[1]]
         linear = linear_part(free, sds, terms[:, :0], self._random, terms)
-        forest = self._trees.forest(features, SHARE_FOREST_SD, self._random, minor=True)
-        self._share = Probit(linear, [forest], self._seen, self._random)
+        forest = self._trees.make(features, SHARE_FOREST_SD, self._random, minor=True)
+        self._share = ProbitSampler(linear, [forest], self._training_rows, self._random)
 
     def sweep(self, trees: bool = True) -> None:
         # The gates hold an average back, and a pass without trees is cheap.
@@ -175,7 +184,7 @@ class SingleForest(Outcome):
         free = [self._treated - self._propensity, *self._selection]
         linear = linear_part(free, [EFFECT_SD, *PROPENSITY_SDS], terms, self._random)
         forest = self._forest(side_by_side(features, self._treated))
-        self._model = Probit(linear, [forest], self._seen, self._random)
+        self._model = ProbitSampler(linear, [forest], self._training_rows, self._random)
 
     def sweep(self, trees: bool = True) -> None:
         self._model.update(self._response, trees)
@@ -205,7 +214,12 @@ class PerArm(Outcome):
 
 
 def update_monotone(
-    risk: Probit, share: Probit, treated: Flags, events: Flags, random: Generator, trees: bool
+    risk: ProbitSampler,
+    share: ProbitSampler,
+    treated: Flags,
+    events: Flags,
+    random: Generator,
+    trees: bool,
 ) -> None:
     """One Gibbs pass of the monotone model.
 
@@ -234,10 +248,10 @@ def linear_part(
     terms: Floats,
     random: Generator,
     modifiers: Floats | None = None,
-) -> Linear:
+) -> LinearTerms:
     """An intercept, ``free`` columns with prior ``sds``, shrunk ``terms``, and ``modifiers`` of the
     effect, which are shrunk harder."""
     modifiers = terms[:, :0] if modifiers is None else modifiers
     matrix = side_by_side(np.ones(len(terms)), *free, terms, modifiers)
     groups = [(terms.shape[1], SLOPE_SCALE), (modifiers.shape[1], EFFECT_SLOPE_SCALE)]
-    return Linear(matrix, [INTERCEPT_SD, *sds], groups, random)
+    return LinearTerms(matrix, [INTERCEPT_SD, *sds], groups, random)

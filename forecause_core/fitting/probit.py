@@ -12,36 +12,45 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from forecause_core.arrays import Flags, Floats
-from forecause_core.fitting.forest import Forest
-from forecause_core.fitting.linear import Linear
+from forecause_core.fitting.forests.base import Forest
+from forecause_core.fitting.linear import LinearTerms
 
-OVERSHOOT = 0.85
+OVERRELAXATION = 0.85
 _FRESH_EVERY = 16
 
 
-class Probit:
-    """Predicts for every row, and learns from those in ``seen``."""
+class ProbitSampler:
+    """Predicts for every row, and learns from those in ``training_rows``."""
 
     def __init__(
-        self, linear: Linear, forests: list[Forest], seen: Flags, random: np.random.Generator
+        self,
+        linear: LinearTerms,
+        forests: list[Forest],
+        training_rows: Flags,
+        random: np.random.Generator,
     ) -> None:
-        self.linear, self.forests, self._seen, self._random = linear, forests, seen, random
+        self.linear, self.forests, self._training_rows, self._random = (
+            linear,
+            forests,
+            training_rows,
+            random,
+        )
         self.index = linear.fitted
         self._noise: Floats | None = None
-        if not seen.all():
-            self.use_rows(seen)
+        if not training_rows.all():
+            self.use_rows(training_rows)
 
     def use_rows(self, used: Flags) -> None:
         """Narrow the rows learnt from, until the next call."""
         self._noise = None  # The rows were chosen with no regard to it.
-        self.linear.use_rows(used & self._seen)
+        self.linear.use_rows(used & self._training_rows)
         for forest in self.forests:
-            forest.use_rows(used & self._seen)
+            forest.use_rows(used & self._training_rows)
 
     def update(self, events: Flags, trees: bool = True) -> None:
         """Redraw the latent normals, the linear part and, unless told not to, the trees."""
         with self._latent(events) as noise:
-            self.linear.update(noise, overshoot=OVERSHOOT)
+            self.linear.update(noise, overrelaxation=OVERRELAXATION)
             for forest in self.forests if trees else []:
                 forest.update(noise)
 
@@ -56,7 +65,7 @@ class Probit:
         if self._noise is None:
             self._noise = latent_noise(self.index, events, self._random)
         else:
-            self._noise = swung(self._noise, self.index, events, self._random)
+            self._noise = overrelax_latents(self._noise, self.index, events, self._random)
         yield self._noise
         self.index = sum((forest.fitted for forest in self.forests), self.linear.fitted)
 
@@ -68,7 +77,9 @@ def latent_noise(index: Floats, events: Flags, random: np.random.Generator) -> F
     return -sign * np.minimum(ndtri(mass), 8.5)
 
 
-def swung(noise: Floats, index: Floats, events: Flags, random: np.random.Generator) -> Floats:
+def overrelax_latents(
+    noise: Floats, index: Floats, events: Flags, random: np.random.Generator
+) -> Floats:
     """From one draw of ``latent_noise`` to another, which tends to lie on the far side.
 
     Each row is a weight on a spring, given a random push, that bounces off the wall at -index

@@ -21,7 +21,7 @@ from forecause_core.arrays import Indices
 from forecause_core.children import python_module
 from forecause_core.errors import ForecauseError
 from forecause_core.fitting.chain import Chain, Problem
-from forecause_core.fitting.forest import Trees
+from forecause_core.fitting.forests.base import ForestFactory
 
 # From this many rows, no chain runs in this process: only a process that ends gives back all of its
 # memory, and the draws will need it.
@@ -79,7 +79,7 @@ class Chains:
 
 
 @contextmanager
-def running(count: int, cores: int | None, trees: Trees, rows: int) -> Iterator[Chains]:
+def running(count: int, cores: int | None, trees: ForestFactory, rows: int) -> Iterator[Chains]:
     shares = np.array_split(np.arange(count), min(count, cores or _cores()))
     if rows >= _ALL_IN_CHILDREN:
         shares.insert(0, np.arange(0))

@@ -15,29 +15,29 @@ _LOGITS_PER_PROBIT = 1.7
 
 
 def smooth_terms(
-    linear: Floats, response: Floats, known: list[Floats], seen: Flags
+    linear: Floats, response: Floats, known: list[Floats], training_rows: Flags
 ) -> tuple[Floats, Floats]:
     """The columns of an index's linear part, and a rough score for the response from them.
 
     The columns are the covariates and the few squares and pairwise products that the data clearly
     call for. A pure interaction is what trees find last, since neither of its splits helps alone.
     A product is kept if its score statistic, after a logistic fit on the covariates and ``known``,
-    is well above the largest that chance would give among so many. Only rows in ``seen`` count.
+    is well above the largest that chance would give among so many. Only training rows count.
     For a continuous response the fit is linear.
     """
     if not linear.size:
         return linear, np.zeros(len(response))
-    centred = response - response[seen].mean()
+    centred = response - response[training_rows].mean()
     if linear.shape[1] > _MOST_SLOPES:
-        strength = np.abs(linear.T @ (centred * seen)) / np.linalg.norm(linear, axis=0)
+        strength = np.abs(linear.T @ (centred * training_rows)) / np.linalg.norm(linear, axis=0)
         linear = linear[:, np.sort(np.argsort(-strength, kind="stable")[:_MOST_SLOPES])]
     yes_no = response.dtype == bool
-    target = response if yes_no else centred / response[seen].std()
-    fitted, score = _regress(linear, target, known, seen)
-    residual = (target - fitted) * seen
-    spread = fitted * (1 - fitted) if yes_no else residual[seen].var()
+    target = response if yes_no else centred / response[training_rows].std()
+    fitted, score = _regress(linear, target, known, training_rows)
+    residual = (target - fitted) * training_rows
+    spread = fitted * (1 - fitted) if yes_no else residual[training_rows].var()
     # Near-certain rows get a little extra variance, so that one surprise cannot pick a term.
-    variance = spread * seen + residual**2 / 10
+    variance = spread * training_rows + residual**2 / 10
     scores = gram(linear, residual) / np.sqrt(gram(linear**2, variance) + 1e-9)
     left, right = np.triu_indices(linear.shape[1])
     sizes = np.abs(scores[left, right])
@@ -46,7 +46,7 @@ def smooth_terms(
     if not len(best):
         return linear, score
     terms = side_by_side(linear, linear_features(linear[:, left[best]] * linear[:, right[best]]))
-    return terms, _regress(terms, target, known, seen)[1]
+    return terms, _regress(terms, target, known, training_rows)[1]
 
 
 def rough_effect(linear: Floats, response: Floats, treated: Flags) -> float:
@@ -63,15 +63,15 @@ def rough_effect(linear: Floats, response: Floats, treated: Flags) -> float:
 
 
 def _regress(
-    terms: Floats, target: Floats, known: list[Floats], seen: Flags
+    terms: Floats, target: Floats, known: list[Floats], training_rows: Flags
 ) -> tuple[Floats, Floats]:
     """The fitted values, and the part of the index that ``terms`` give."""
-    index, slopes = _ridge(side_by_side(terms, *known), target, seen)
+    index, slopes = _ridge(side_by_side(terms, *known), target, training_rows)
     own = terms @ slopes[: terms.shape[1]]
     return (expit(index), own / _LOGITS_PER_PROBIT) if target.dtype == bool else (index, own)
 
 
-def _ridge(matrix: Floats, target: Floats, seen: Flags) -> tuple[Floats, Floats]:
+def _ridge(matrix: Floats, target: Floats, training_rows: Flags) -> tuple[Floats, Floats]:
     """The index and the slopes of a lightly penalised regression, logistic for a yes/no target."""
     columns = side_by_side(matrix, np.ones(len(matrix))).astype(float)
     ridge, yes_no = np.append(np.ones(columns.shape[1] - 1), 1e-6), target.dtype == bool
@@ -79,9 +79,11 @@ def _ridge(matrix: Floats, target: Floats, seen: Flags) -> tuple[Floats, Floats]
     def objective(at: Floats) -> Point:
         index = columns @ at
         fitted = expit(index) if yes_no else index
-        value = seen @ (target * index - (np.logaddexp(0, index) if yes_no else index**2 / 2))
-        gradient = ((target - fitted) * seen) @ columns - ridge * at
-        information = gram(columns, seen * (fitted * (1 - fitted) if yes_no else 1))
+        value = training_rows @ (
+            target * index - (np.logaddexp(0, index) if yes_no else index**2 / 2)
+        )
+        gradient = ((target - fitted) * training_rows) @ columns - ridge * at
+        information = gram(columns, training_rows * (fitted * (1 - fitted) if yes_no else 1))
         return Point(at, value - ridge @ at**2 / 2, gradient, -information - np.diag(ridge))
 
     top = maximise(objective, np.zeros(len(ridge)))

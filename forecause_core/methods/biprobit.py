@@ -177,7 +177,7 @@ def _with_rho_fixed(model: Model, rho: float, start: Floats) -> Point:
         full = model.evaluate(np.append(at, rho))
         return full and Point(at, full.value, full.gradient[:-1], full.hessian[:-1, :-1])
 
-    top = maximise(objective, start, trust=0.01)
+    top = maximise(objective, start, tolerance=0.01)
     if top is None:
         raise NotApplicable(
             f"The likelihood has no clear maximum at rho = {rho:g}. Use fewer covariates."

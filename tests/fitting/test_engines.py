@@ -3,7 +3,7 @@ import pytest
 
 import forecause_core as fc
 from forecause_core.fitting import settings
-from forecause_core.fitting.forest import Trees
+from forecause_core.fitting.forests.base import ForestFactory
 from forecause_core.fitting.settings import BARTZ_ROWS, Settings
 from forecause_core.runs.fits import fit_task
 
@@ -35,7 +35,7 @@ def test_a_forests_predictions_fitted_values_and_residual_agree(engine):
     random = np.random.default_rng(0)
     x, basis = random.uniform(size=(500, 2)), random.uniform(-1, 1, 500)
     target = 3 * basis * (x[:, 0] > 0.5) + random.normal(size=500)
-    forest, residual = Trees(10, engine).forest(x, 1.0, random, basis), target.copy()
+    forest, residual = ForestFactory(10, engine).make(x, 1.0, random, basis), target.copy()
     for _ in range(100):
         forest.update(residual)
     assert residual.std() < 1.15
@@ -50,7 +50,10 @@ def test_a_forest_learns_from_the_rows_in_use_as_they_change(engine):
     random = np.random.default_rng(0)
     x, half = random.uniform(size=(2000, 2)), random.random(2000) < 0.3
     step = np.where(half, 1, -1) * (x[:, 0] > 0.5)
-    forest, residual = Trees(10, engine).forest(x, 1.0, random), step + random.normal(size=2000)
+    forest, residual = (
+        ForestFactory(10, engine).make(x, 1.0, random),
+        step + random.normal(size=2000),
+    )
     for used, height in [(half, 1), (~half, -1)]:
         heights = []
         for _ in range(150):

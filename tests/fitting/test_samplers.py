@@ -7,10 +7,10 @@ from scipy.special import ndtr, ndtri
 from scipy.stats import kstest, norm, truncnorm
 
 from forecause_core.fitting.convergence import Convergence
-from forecause_core.fitting.forest import ForestPrior
-from forecause_core.fitting.linear import Linear
+from forecause_core.fitting.forests.base import ForestPrior
+from forecause_core.fitting.linear import LinearTerms
 from forecause_core.fitting.models import update_monotone
-from forecause_core.fitting.probit import Probit, latent_noise, swung
+from forecause_core.fitting.probit import ProbitSampler, latent_noise, overrelax_latents
 from tests.oracles.fixed_forest import FixedForest
 
 
@@ -27,11 +27,11 @@ def test_latent_noise_is_the_truncated_normal(index, event):
 def test_a_swing_keeps_that_distribution_and_reaches_it_from_afar(index, event):
     random, indices, events = np.random.default_rng(0), np.full(5000, index), np.full(5000, event)
     exact = truncnorm(-index, np.inf) if event else truncnorm(-np.inf, -index)
-    noise = swung(exact.rvs(5000, random), indices, events, random)
+    noise = overrelax_latents(exact.rvs(5000, random), indices, events, random)
     assert kstest(noise, exact.cdf).pvalue > 0.001
     noise = np.full(5000, exact.ppf(0.9))
     for _ in range(100):
-        noise = swung(noise, indices, events, random)
+        noise = overrelax_latents(noise, indices, events, random)
     assert kstest(noise, exact.cdf).pvalue > 0.001
 
 
@@ -39,8 +39,8 @@ def test_a_probit_with_a_rare_event_and_a_shrunk_slope_matches_its_exact_posteri
     random = np.random.default_rng(0)
     x = random.normal(size=300)
     events = random.random(300) < ndtr(0.3 * x - 1.8)
-    linear = Linear(np.column_stack([np.ones(300), x]), [2.0], [(1, 0.3)], random)
-    model, draws = Probit(linear, [], np.ones(300, bool), random), []
+    linear = LinearTerms(np.column_stack([np.ones(300), x]), [2.0], [(1, 0.3)], random)
+    model, draws = ProbitSampler(linear, [], np.ones(300, bool), random), []
     for _ in range(20_000):
         model.update(events)
         draws.append(linear.coefficients)
@@ -62,15 +62,15 @@ def assert_matches(sampled, values, weights):
     assert sampled.std() == pytest.approx(sd, rel=0.07)
 
 
-@pytest.mark.parametrize("overshoot", [0.0, 0.5])
-def test_linear_draws_follow_the_conjugate_posterior_of_the_rows_in_use(overshoot):
+@pytest.mark.parametrize("overrelaxation", [0.0, 0.5])
+def test_linear_draws_follow_the_conjugate_posterior_of_the_rows_in_use(overrelaxation):
     random = np.random.default_rng(0)
     matrix, target, used = random.normal(size=(40, 2)), random.normal(size=40), np.arange(40) < 25
-    linear, residual, draws = Linear(matrix, [0.3, 2.0], [], random), target.copy(), []
+    linear, residual, draws = LinearTerms(matrix, [0.3, 2.0], [], random), target.copy(), []
     linear.use_rows(~used)
     linear.use_rows(used)
     for _ in range(4000):
-        linear.update(residual, overshoot=overshoot)
+        linear.update(residual, overrelaxation=overrelaxation)
         draws.append(linear.coefficients)
     covariance = np.linalg.inv(matrix[used].T @ matrix[used] + np.diag([0.3**-2, 2.0**-2]))
     mean = covariance @ matrix[used].T @ target[used]
@@ -84,8 +84,8 @@ def test_the_monotone_sampler_matches_the_exact_posterior_of_a_tiny_case():
     events = np.r_[np.arange(12) < 7, np.arange(18) < 5]
     random, ones = np.random.default_rng(0), np.ones((30, 1))
     risk, share = (
-        Probit(
-            Linear(ones, [0.6], [], random),
+        ProbitSampler(
+            LinearTerms(ones, [0.6], [], random),
             [FixedForest(ones, ForestPrior(2, 0.8), random)],
             np.ones(30, bool),
             random,

@@ -20,7 +20,7 @@ _BLOCK = 2000
 _REMEDY = "Make room, set TMPDIR to a folder with more, or keep fewer draws."
 
 
-class Tapes:
+class DrawBuffer:
     """A tape for each named array, with a slot for each draw of each chain."""
 
     def __init__(self, chains: int, draws: int, files: ExitStack) -> None:
@@ -62,7 +62,7 @@ class Tapes:
 
 
 class _OnDisk:
-    """As much of a float32 matrix as ``Tapes`` needs. A memory map would count as memory."""
+    """As much of a float32 matrix as ``DrawBuffer`` needs. A memory map would count as memory."""
 
     def __init__(self, shape: tuple[int, int], files: ExitStack) -> None:
         self.shape = shape
@@ -85,9 +85,9 @@ class _OnDisk:
 
 
 @contextmanager
-def recording(chains: int, draws: int) -> Iterator[Tapes]:
+def recording(chains: int, draws: int) -> Iterator[DrawBuffer]:
     with ExitStack() as files:
-        yield Tapes(chains, draws, files)
+        yield DrawBuffer(chains, draws, files)
 
 
 def check_room(needed: int) -> None:

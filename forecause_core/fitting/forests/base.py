@@ -50,13 +50,13 @@ class Forest(Protocol):
 
 
 @dataclass(frozen=True)
-class Trees:
+class ForestFactory:
     """How many trees a main forest has, and which library grows them."""
 
     count: int
     engine: str = "stochtree"
 
-    def forest(
+    def make(
         self,
         features: Floats,
         sd: float,
@@ -72,4 +72,4 @@ class Trees:
 
     @property
     def module(self) -> str:
-        return f"forecause_core.fitting.{self.engine}_forest"
+        return f"forecause_core.fitting.forests.{self.engine}_forest"

@@ -10,7 +10,7 @@ import numpy as np
 import stochtree_cpp as cpp
 
 from forecause_core.arrays import Flags, Floats
-from forecause_core.fitting.forest import (
+from forecause_core.fitting.forests.base import (
     LEAF_SCALE,
     LEAF_SHAPE,
     MIN_LEAF,
@@ -96,14 +96,14 @@ class StochtreeForest:
         residual += self.fitted
         self.fitted = self._sampler.GetCachedForestPredictions()
         residual -= self.fitted
-        self._adapt()
+        self._update_hyperparameters()
 
     def predict(self, features: Floats | None = None) -> Floats:
         if features is not None:
             return self._forest.PredictRaw(_dataset(features)).ravel()
         return self.fitted if self._basis is None else self.fitted / self._basis
 
-    def _adapt(self) -> None:
+    def _update_hyperparameters(self) -> None:
         """Conjugate draws of the leaf variance and of the split shares."""
         self._leaf_variance[0, 0] = cpp.LeafVarianceModelCpp().SampleOneIteration(
             self._forest, self._rng, LEAF_SHAPE, LEAF_SCALE * self._prior.leaf_variance

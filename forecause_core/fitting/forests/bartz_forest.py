@@ -15,7 +15,7 @@ from bartz import mcmcstep
 from bartz.grove import evaluate_forest
 
 from forecause_core.arrays import Flags, Floats
-from forecause_core.fitting.forest import (
+from forecause_core.fitting.forests.base import (
     LEAF_SCALE,
     LEAF_SHAPE,
     MIN_LEAF,

@@ -5,30 +5,30 @@ import numpy as np
 import pytest
 
 import forecause_core as fc
-from forecause_core.fitting import tape
+from forecause_core.fitting import draw_buffer
 
 QUICK = {"draws": 40, "trees": 10, "cores": 1, "cache": False}
 
 
-@pytest.mark.parametrize("in_memory", [0, tape.IN_MEMORY])
+@pytest.mark.parametrize("in_memory", [0, draw_buffer.IN_MEMORY])
 def test_a_lengthened_run_keeps_every_other_draw_in_order(monkeypatch, in_memory):
-    monkeypatch.setattr(tape, "IN_MEMORY", in_memory)
+    monkeypatch.setattr(draw_buffer, "IN_MEMORY", in_memory)
     random = np.random.default_rng(0)
     drawn, order = random.random((3, 12, 2, 2500), np.float32), random.permutation(2500)
-    with tape.recording(chains=3, draws=6) as tapes:
+    with draw_buffer.recording(chains=3, draws=6) as buffer:
         for number, place in enumerate([*range(6), *range(3, 6), *range(3, 6)]):
             if number in (6, 9):
-                tapes.halve()
+                buffer.halve()
             for chain in range(3):
-                tapes.put(chain, place, {"rows": drawn[chain, number]})
-        kept = tapes.arrays({"rows": order})["rows"]
+                buffer.put(chain, place, {"rows": drawn[chain, number]})
+        kept = buffer.arrays({"rows": order})["rows"]
     expected = drawn[:, [3, 6, 8, 9, 10, 11]].reshape(18, 2, 2500).transpose(1, 2, 0)
     np.testing.assert_array_equal(kept[:, order], expected)
 
 
 def test_a_fit_is_the_same_through_the_disk(tutorial, monkeypatch):
     expected = fc.fit(tutorial.frame[:400], "treated", "event", **QUICK).probits
-    monkeypatch.setattr(tape, "IN_MEMORY", 0)
+    monkeypatch.setattr(draw_buffer, "IN_MEMORY", 0)
     found = fc.fit(tutorial.frame[:400], "treated", "event", **QUICK).probits
     np.testing.assert_array_equal(found, expected)
 
@@ -37,7 +37,7 @@ def test_a_full_temporary_folder_is_named_before_or_during_the_fit(tutorial, mon
     def full():
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(tape, "IN_MEMORY", 0)
+    monkeypatch.setattr(draw_buffer, "IN_MEMORY", 0)
     monkeypatch.setattr("tempfile.TemporaryFile", full)
     with pytest.raises(fc.ForecauseError, match=r"No space left.*TMPDIR"):
         fc.fit(tutorial.frame[:400], "treated", "event", **QUICK)

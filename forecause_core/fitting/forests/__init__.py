@@ -1,0 +1,1 @@
+"""BART forests behind one interface, whichever library grows the trees."""
