@@ -10,9 +10,10 @@ from tests.browser import ROOT
 LAYERS = [
     {"errors", "arrays", "progress", "threads", "memo", "children"},
     {"estimate", "newton", "gram"},
-    {"data"},
+    {"data", "measures"},
     {"confounders"},
     {"fitting"},
+    {"outcomes"},
     {"sensitivity"},
     {"diagnostics"},
     {"methods"},

@@ -20,6 +20,13 @@ class Role:
     active: str | None = None
     reference: str | None = None
 
+    @property
+    def name(self) -> str:
+        """The active level: "smoker" for smoker = yes, but "arm = drug" where the level matters."""
+        if self.active is None or self.active.casefold() in ("1", "yes", "true", "y"):
+            return self.column
+        return f"{self.column} = {self.active}"
+
 
 @dataclass(frozen=True, eq=False)
 class Study:

@@ -1,0 +1,95 @@
+"""What every kind of outcome declares."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from forecause_core.arrays import Floats, Indices
+from forecause_core.data.study import Study
+from forecause_core.fitting.settings import Settings
+from forecause_core.measures import Measure
+
+# Every array that has a line for each arm has the treated arm's first.
+TREATED, CONTROL = ARMS = (0, 1)
+ARM_NAMES = ("treated", "control")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Outcome(ABC):
+    """The posterior draws of one kind of outcome. The class itself describes that kind.
+
+    Attributes
+    ----------
+    probits : (layers, rows, draws) float32. Layer 0 is the probit of the propensity. Any others are
+        the probits of the chance of the event among the treated, and among the controls.
+    """
+
+    probits: Floats
+
+    key: ClassVar[str]
+    # How a message names the kind, as in "this outcome is continuous".
+    adjective: ClassVar[str]
+    # The keys of the assumptions that can be made about it. The first is the default.
+    assumptions: ClassVar[tuple[str, ...]]
+    # The risk or mean if treated, and if not.
+    arms: ClassVar[tuple[Measure, Measure]]
+    # Every measure of the effect, with ``difference`` first.
+    measures: ClassVar[tuple[Measure, ...]]
+    difference: ClassVar[Measure]
+    # The ratio that E-values are for, if the kind has one.
+    ratio: ClassVar[Measure | None] = None
+    # Whether it lies from 0 to 1, which bounds the effect without any assumption.
+    bounded: ClassVar[bool] = False
+    # The words that go before its name in "the effect of the treatment on ...".
+    prefix: ClassVar[str] = ""
+    # What a reader of subgroups should know about this kind's difference.
+    subgroup_caveat: ClassVar[str] = ""
+
+    @classmethod
+    @abstractmethod
+    def describes(cls, study: Study) -> bool:
+        """Whether the study's outcome is of this kind."""
+
+    @classmethod
+    @abstractmethod
+    def model_for(cls, study: Study, settings: Settings) -> str:
+        """The key of the sampler's outcome model. Refuses settings that do not suit the study."""
+
+    @classmethod
+    @abstractmethod
+    def unread_settings(cls, settings: Settings) -> set[str]:
+        """The settings that have no bearing on such a fit."""
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Any]) -> Self:
+        return cls(arrays["probits"])
+
+    @property
+    def arrays(self) -> dict[str, Floats]:
+        """The inverse of ``from_arrays``. The names are those of the saved format."""
+        return {"probits": self.probits}
+
+    @abstractmethod
+    def fault(self, study: Study | None) -> str | None:
+        """What is wrong with arrays from a stranger's file. The compiled loops check no bounds."""
+
+    def take(self, rows: Indices) -> Self:
+        return replace(self, probits=np.ascontiguousarray(self.probits[:, rows]))
+
+    @property
+    @abstractmethod
+    def probability_titles(self) -> tuple[str, ...]:
+        """What each layer of ``probits`` is the chance of."""
+
+    @property
+    def model_name(self) -> str:
+        """The model in words, where the kind has several that a reader must tell apart."""
+        return ""
+
+
+def within(array: Floats, low: float, high: float) -> bool:
+    """False if any value is NaN."""
+    return bool(array.min() >= low and array.max() <= high)
