@@ -13,22 +13,19 @@ from forecause_core.data.audit import ColumnFinding
 from forecause_core.data.columns import as_category, doubt, is_category, is_number, is_text
 from forecause_core.data.leaking_pairs import pair_leaks, partial_copies
 from forecause_core.data.leaks import RoleValues, leak
+from forecause_core.data.questions import Answer, Question, ask_together, instructions
 from forecause_core.errors import ForecauseError
 
 BY_CHOICE = "is left out by choice"
 
 
 class OpenQuestions(ForecauseError):
-    """Columns that may be leaks or confounders. Each must be kept or dropped before a fit."""
+    """The data cannot decide something. Each of the ``questions`` needs an answer before a fit."""
 
-    def __init__(self, questions: tuple[ColumnFinding, ...]) -> None:
+    def __init__(self, questions: tuple[Question, ...]) -> None:
         self.questions = questions
-        super().__init__(
-            "The data cannot tell whether these columns are confounders or consequences:\n"
-            + "".join(f"  {question}\n" for question in questions)
-            + "Keep each one that was fixed before treatment (keep= or --keep) and drop the rest "
-            "(drop= or --drop), or list the covariates yourself."
-        )
+        opening = "The data cannot settle the following. Add one answer to each, and run again."
+        super().__init__("\n\n".join([opening, *map(instructions, questions)]))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.questions,)
@@ -88,8 +85,8 @@ def select(
     findings |= partial_copies(rest, frame[certain])
     findings |= pair_leaks(rest, targets, findings.keys())
     suspect = [found for name, found in findings.items() if name not in trusted]
-    if questions := tuple(found for found in suspect if not found.certain):
-        raise OpenQuestions(questions)
+    if questions := [_when_fixed(found) for found in suspect if not found.certain]:
+        raise OpenQuestions(ask_together(questions))
     left_out |= {found.column: found for found in suspect}
     frame = frame.drop(columns=[found.column for found in suspect])
 
@@ -99,3 +96,11 @@ def select(
     warnings += filter(None, (screening.coding_warning(n, frame[n]) for n in frame.columns))
     in_order = tuple(left_out[name] for name in offered.columns if name in left_out)
     return ScreenedColumns(frame, in_order, tuple(warnings))
+
+
+def _when_fixed(found: ColumnFinding) -> Question:
+    answers = (
+        Answer("Came later: leave out", {"drop": [found.column]}),
+        Answer("Fixed before treatment: adjust", {"keep": [found.column]}),
+    )
+    return Question((found.column,), str(found), answers, "may be consequences, not confounders")

@@ -96,30 +96,39 @@ def prepare_study(
     if frame.empty:
         raise ForecauseError("The table is empty. It needs a treatment, an outcome and some rows.")
     limits.check_shape(*frame.shape)
-    given = set_up.get
-    spelling = Spelling.given(given("decimal"), given("day_first"), given("missing", ()))
+    spelling = Spelling.given(
+        set_up.get("decimal"), set_up.get("day_first"), set_up.get("missing", ())
+    )
     table = typed_frame(frame, spelling)
     t, y = find_columns(table, [treatment]) + find_columns(table, [outcome])
     if t == y:
         raise ForecauseError(f'"{t}" cannot be both the treatment and the outcome. Change one.')
-    label = given("label")
+    label = set_up.get("label")
     named = None if label is None else find_columns(table, [label])[0]
-    coded = find_columns(table, given("categories", ()))
-    kept, dropped = find_columns(table, given("keep", ())), find_columns(table, given("drop", ()))
+    coded = find_columns(table, set_up.get("categories", ()))
+    kept, dropped = (
+        find_columns(table, set_up.get("keep", ())),
+        find_columns(table, set_up.get("drop", ())),
+    )
     chosen = None if covariates is None else find_columns(table, covariates)
     _check_overlap(t, y, (chosen or []) + kept, kept, dropped)
 
     arm = levels.code_role(
-        t, table[t], levels.TREATMENT, given("treated"), given("control"), given("treatment_above")
+        t,
+        table[t],
+        levels.TREATMENT,
+        set_up.get("treated"),
+        set_up.get("control"),
+        set_up.get("treatment_above"),
     )
     result = levels.code_role(
         y,
         table[y],
         levels.OUTCOME,
-        given("event"),
-        given("non_event"),
-        given("outcome_above"),
-        given("continuous"),
+        set_up.get("event"),
+        set_up.get("non_event"),
+        set_up.get("outcome_above"),
+        set_up.get("continuous"),
     )
     used, rows_left_out = _rows(arm, result)
     targets = [

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from forecause_core.data import levels
-from forecause_core.data.audit import ColumnFinding
+from forecause_core.data.questions import Answer, Question, with_answers
 from forecause_core.data.selection import OpenQuestions
 from forecause_core.data.setup import prepare_study
 from forecause_core.data.study import Study
@@ -19,7 +19,6 @@ from pages.ui.setup_levels import choose_levels
 from pages.ui.setup_memory import remembered
 
 _USABLE, _PICKED = "Every usable column", "Only the columns I pick"
-_ANSWERS = {"keep": "Before treatment: adjust for it", "drop": "Afterwards: leave it out"}
 
 
 def choose_study(frame: pd.DataFrame) -> Study | None:
@@ -30,12 +29,14 @@ def choose_study(frame: pd.DataFrame) -> Study | None:
     roles = choices["treatment"], choices["outcome"]
     choices |= _covariates([name for name in frame.columns if name not in roles])
     study = _prepare("study", frame, choices)
-    if isinstance(study, OpenQuestions):
+    answered = 0
+    while isinstance(study, OpenQuestions):
         answers = _ask(study.questions, roles)
         if answers is None:
             return None
-        answered = {option: choices[option] + names for option, names in answers.items()}
-        study = _prepare("answered", frame, choices | answered)
+        answered += 1
+        choices = with_answers(choices, answers)
+        study = _prepare(f"answered {answered}", frame, choices)
     if isinstance(study, ForecauseError):
         text.say(str(study), "error")
         return None
@@ -108,27 +109,25 @@ def _covariates(names: list[str]) -> dict[str, Any]:
     return choices
 
 
-def _ask(
-    questions: tuple[ColumnFinding, ...], roles: tuple[str, str]
-) -> dict[str, list[str]] | None:
-    """Columns to keep and to drop, or None until each question has an answer."""
-    answers = {}
+def _ask(questions: tuple[Question, ...], roles: tuple[str, str]) -> list[Answer] | None:
+    """An answer to each question, or None until each has one."""
+    chosen = []
     with st.container(border=True):
-        text.say("The data cannot tell whether these are confounders or consequences.", "warning")
         for question in questions:
-            text.say(str(question))
-            answers[question.column] = st.radio(
-                f"When was {text.literal(question.column)} fixed?",
-                list(_ANSWERS),
+            text.say(question.reason, "warning")
+            answers = {answer.label: answer for answer in question.answers}
+            label = st.radio(
+                f"About {text.literal(', '.join(question.columns))}",
+                list(answers),
                 index=None,
-                format_func=_ANSWERS.__getitem__,
+                format_func=text.literal,
                 horizontal=True,
-                key=f"setup.answer.{roles}.{question.column}",
+                key=f"setup.answer.{roles}.{question.reason}",
                 persist_state="session",
             )
-    if None in answers.values():
-        return None
-    return {option: [name for name in answers if answers[name] == option] for option in _ANSWERS}
+            if label is not None:
+                chosen.append(answers[label])
+    return chosen if len(chosen) == len(questions) else None
 
 
 def _confirmed(study: Study) -> bool:

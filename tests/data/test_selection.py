@@ -110,9 +110,9 @@ ASKED = {
 @pytest.mark.parametrize("case", ASKED)
 def test_the_user_decides_what_the_data_cannot(case):
     frame = cohort().assign(x=ASKED[case])
-    with pytest.raises(OpenQuestions, match="--keep.*--drop") as asked:
+    with pytest.raises(OpenQuestions, match="(?s)--drop x.*--keep x") as asked:
         prepare_study(frame, "t", "y")
-    assert [question.column for question in asked.value.questions] == ["x"]
+    assert [question.columns for question in asked.value.questions] == [("x",)]
     assert "x" in prepare_study(frame, "t", "y", keep="x").covariates
     assert "x" not in prepare_study(frame, "t", "y", drop="x").covariates
 

@@ -101,9 +101,9 @@ def test_levels_of_a_dose_and_a_threshold_for_the_outcome(frame):
 def test_a_possible_leak_holds_the_fit_until_answered(frame):
     app = choose(opened(frame.assign(later=frame["died"] | frame["id"] % 2)), "drug", "died")
     assert not app.checkbox
-    widget(app, "radio", "later").set_value("drop").run()
+    widget(app, "radio", "later").set_value("Came later: leave out").run()
     assert "later" not in confirm(app).covariates
-    widget(app, "radio", "later").set_value("keep").run()
+    widget(app, "radio", "later").set_value("Fixed before treatment: adjust").run()
     assert "later" in confirm(app).covariates
 
 
