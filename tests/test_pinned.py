@@ -4,7 +4,6 @@ After a change that is meant to alter them, run ``python -m tests.test_pinned`` 
 """
 
 import html
-import io
 import re
 import shutil
 import tempfile
@@ -35,17 +34,17 @@ def outputs(kind, options):
     """Each output's text, without the software's versions. Writes to the working folder."""
     shutil.copy(REFERENCE / f"v1_{kind}.forecause", "saved.forecause")
     command = ["analyze", "saved.forecause", "--json", *options.split()]
-    with redirect_stdout(io.StringIO()):
-        assert main([*command, "--summary", "summary.tex"]) == 0
-    with redirect_stdout(printed := io.StringIO()):
-        assert main([*command, *(f"--{flag}={name}" for flag, name in FILES.items())]) == 0
-    texts = {name: Path(name).read_text("utf-8-sig") for name in [*FILES.values(), "summary.tex"]}
+    for files in (FILES, {"summary": "summary.tex"}):
+        with open("printed.json", "w", encoding="utf-8") as printed, redirect_stdout(printed):
+            assert main([*command, *(f"--{flag}={name}" for flag, name in files.items())]) == 0
+    names = ["printed.json", *FILES.values(), "summary.tex"]
+    texts = {name: Path(name).read_text("utf-8-sig") for name in names}
     body = re.sub(r"(?s)<(script|style).*?</\1>", "", texts["report.html"])
     texts["report.html"] = html.unescape(re.sub(r"<[^>]+>", " ", body))
     texts["rows.csv"] = "\n".join(texts["rows.csv"].splitlines()[:6])
     lines = [
         " ".join(line.split())
-        for name, text in {"JSON": printed.getvalue(), **texts}.items()
+        for name, text in texts.items()
         for line in [
             f"===== {name}",
             *re.sub(r"(?s)Written with.*?\n\n?(?=\")", "", text).split("\n"),
