@@ -20,7 +20,6 @@ from forecause_core.errors import ForecauseError
 from forecause_core.fitting.continuous import ContinuousFit
 from forecause_core.fitting.draws import Fit
 from forecause_core.fitting.settings import Settings
-from forecause_core.runs import saved_checks
 from forecause_core.runs.files import replacing
 from forecause_core.runs.fits import assemble, fit_study
 from forecause_core.runs.provenance import versions
@@ -119,6 +118,8 @@ def read(source: Source) -> Saved:
 
 
 def _unpacked(archive: zipfile.ZipFile) -> Saved:
+    from forecause_core.runs import saved_checks
+
     about = json.loads(archive.read(_ABOUT))
     saved_checks.require(about["format"] == _FORMAT, "it has another format")
     if about["version"] > VERSION:
@@ -145,7 +146,8 @@ def _array(archive: zipfile.ZipFile, name: str) -> Floats:
     with archive.open(entry) as file:
         for piece in np.array_split(values, 1 + len(values) // 2**20):
             piece[:] = np.frombuffer(file.read(len(piece)), np.uint8).reshape(len(piece))
-        saved_checks.require(not file.read(1), "an array is longer than it says")
+        if file.read(1):
+            raise ValueError("an array is longer than it says")
     return values.view(_FLOAT).astype(np.float32, copy=False)
 
 

@@ -1,9 +1,11 @@
 """What must hold of a saved analysis. The solver's compiled loops check no bounds themselves."""
 
-import math
-from dataclasses import is_dataclass
-from typing import Any, get_args, get_origin, get_type_hints
+import json
+import sys
+from dataclasses import asdict
+from typing import Annotated
 
+import msgspec
 import numpy as np
 
 from forecause_core.data.study import Study
@@ -11,30 +13,30 @@ from forecause_core.fitting.continuous import ContinuousFit
 from forecause_core.fitting.draws import Fit
 from forecause_core.fitting.settings import PROBIT_LIMIT
 
-_KINDS: dict[str, Any] = {
-    "version": int,
-    "arrays": dict,
-    "sweeps": int,
-    "origin": float,
-    "source": str,
-    "truth": str | None,
-    "choices": dict,
-}
 _MOST_COMPONENTS = 100
 # On a two-part fit's log scale. Beyond this a mean would overflow.
 _LARGEST_LOG = 100
 
 
+class Description(msgspec.Struct):
+    """The fields of analysis.json that ``Settings`` and the arrays' checks do not cover."""
+
+    version: Annotated[int, msgspec.Meta(ge=1)]
+    arrays: dict[str, list[int]]
+    sweeps: Annotated[int, msgspec.Meta(ge=0)]
+    origin: Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
+    source: str
+    truth: str | None
+    choices: dict[str, str]
+
+
+def description(about: object) -> None:
+    msgspec.convert(about, Description)
+
+
 def require(holds: object, otherwise: str) -> None:
     if not holds:
         raise ValueError(otherwise)
-
-
-def description(about: dict[str, Any]) -> None:
-    for name, kind in _KINDS.items():
-        require(_is(about[name], kind), f'its "{name}" is of the wrong kind')
-    require(about["version"] >= 1 and about["sweeps"] >= 0, "it has a count out of range")
-    require(all(isinstance(v, str) for v in about["choices"].values()), "a choice is not text")
 
 
 def fit(found: Fit) -> None:
@@ -52,8 +54,9 @@ def fit(found: Fit) -> None:
 
 
 def _study(study: Study) -> None:
-    described = (study.treatment, study.outcome, study.audit)
-    require(all(_is(part, type(part)) for part in described), "its audit or roles are malformed")
+    for part in (study.treatment, study.outcome, study.audit):
+        # By way of strict JSON, which has no NaN or infinity.
+        msgspec.json.decode(json.dumps(asdict(part)), type=type(part))
     require(len(study.response) == len(study.covariates), "its columns differ in length")
     require(np.isfinite(study.response).all(), "an outcome is missing")
     require(study.continuous or np.isin(study.response, (0, 1)).all(), "an outcome is not 0 or 1")
@@ -91,12 +94,3 @@ def _continuous(found: ContinuousFit) -> None:
 def _within(array: np.ndarray, low: float, high: float) -> bool:
     """False if any value is NaN."""
     return bool(array.min() >= low and array.max() <= high)
-
-
-def _is(value: Any, kind: Any) -> bool:
-    """Whether a value read from JSON is what its annotation says, all the way down."""
-    if is_dataclass(kind):
-        return all(_is(getattr(value, name), own) for name, own in get_type_hints(kind).items())
-    if get_origin(kind) is tuple:
-        return all(_is(each, get_args(kind)[0]) for each in value)
-    return isinstance(value, kind) and (not isinstance(value, float) or math.isfinite(value))
