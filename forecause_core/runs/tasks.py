@@ -14,6 +14,7 @@ from forecause_core.data.study import Study
 from forecause_core.fitting.settings import MODEL_VERSION
 from forecause_core.progress import Listener, ignore
 from forecause_core.runs import cache
+from forecause_core.runs.provenance import versions
 
 SHELF = "fits"
 
@@ -33,6 +34,8 @@ class Task:
     @cached_property
     def key(self) -> str:
         recipe = [self.function, self.options, MODEL_VERSION, version("stochtree")]
+        if self.options.get("engine") == "bartz":
+            recipe.append(versions().get("bartz"))  # A saved fit can name it where it is absent.
         # Options can name a column, and the same values can be read as yes/no or as amounts.
         roles = [list(map(str, self.study.covariates)), self.columns, self.study.continuous]
         text = json.dumps([*recipe, roles, data_hash(self.study, self.columns)], sort_keys=True)

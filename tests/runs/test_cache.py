@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 import forecause_core as fc
+from forecause_core.fitting.settings import Settings
 from forecause_core.runs import cache, tasks
+from forecause_core.runs.fits import fit_task
 
 QUICK = {"draws": 20, "trees": 5, "cores": 1}
 
@@ -35,6 +37,15 @@ def test_the_same_study_is_fitted_once_and_any_other_afresh(tutorial, monkeypatc
     assert sampled(frame.assign(x1=frame.x1.where(frame.index != 3)))[1]
     monkeypatch.setattr(tasks, "MODEL_VERSION", -1)
     assert sampled(frame)[1]
+
+
+@pytest.mark.parametrize(("engine", "keys"), [("bartz", 3), ("stochtree", 1)])
+def test_another_bartz_means_another_fit_if_bartz_grew_it(tutorial, monkeypatch, engine, keys):
+    study, found = tutorial.study(), set()
+    for installed in ({"bartz": "0.13.0"}, {"bartz": "0.13.1"}, {}):
+        monkeypatch.setattr(tasks, "versions", installed.copy)
+        found.add(fit_task(study, Settings(engine=engine)).key)
+    assert len(found) == keys
 
 
 def test_the_cache_is_private_and_never_unpickles(tmp_path):
