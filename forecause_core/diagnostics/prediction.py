@@ -14,6 +14,7 @@ from forecause_core.fitting.chain import Chain, Problem
 from forecause_core.fitting.draws import Fit
 from forecause_core.fitting.sampling import build_problem
 from forecause_core.fitting.settings import THIN, Settings
+from forecause_core.outcomes import kind_of
 from forecause_core.progress import Listener, Progress
 
 TARGETS = ("propensity", "risk_treated", "risk_control")
@@ -73,7 +74,8 @@ def cross_validate(study: Study, options: dict[str, Any], listener: Listener) ->
     random = np.random.default_rng(settings.seed)
     folds = np.empty(study.rows, int)
     folds[np.lexsort([random.random(study.rows), cells])] = np.arange(study.rows) % FOLDS
-    problem, order, _ = build_problem(study, replace(settings, engine="stochtree"))
+    model = kind_of(study).model_for(study, settings)
+    problem, order, _ = build_problem(study, replace(settings, engine="stochtree"), model)
     unsort = np.argsort(order)
     scaled = problem.predictors.linear[unsort].astype(float)
     rivals = [

@@ -4,7 +4,6 @@ import psutil
 
 from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
-from forecause_core.fitting.continuous import outcome_model
 from forecause_core.fitting.draw_buffer import check_room
 from forecause_core.fitting.settings import Settings, bartz_installed
 
@@ -12,10 +11,10 @@ from forecause_core.fitting.settings import Settings, bartz_installed
 _SIZES = {"normal": (3, 3), "two_part": (5, 5), "single_forest": (3, 2)}
 
 
-def check_fittable(study: Study, settings: Settings) -> None:
+def check_capacity(study: Study, settings: Settings, model: str) -> None:
     if settings.engine == "bartz" and not bartz_installed():
         raise ForecauseError('bartz is not installed. Install it with: pip install ".[bartz]"')
-    kept, forests = _SIZES.get(outcome_model(study, settings), (3, 3))
+    kept, forests = _SIZES.get(model, (3, 3))
     terms = sum(
         len(column.cat.categories) if column.dtype == "category" else 1
         for _, column in study.covariates.items()

@@ -11,7 +11,7 @@ from forecause_core.fitting.features import Predictors
 from forecause_core.fitting.forests.base import ForestFactory
 from forecause_core.fitting.settings import PROBIT_LIMIT, THIN
 
-OUTCOME_MODELS: dict[str, type[models.Outcome]] = {
+OUTCOME_MODELS: dict[str, type[models.OutcomeModel]] = {
     "causal_forest": models.CausalForest,
     "single_forest": models.SingleForest,
     "per_arm": models.PerArm,
@@ -25,7 +25,7 @@ OUTCOME_MODELS: dict[str, type[models.Outcome]] = {
 class Problem:
     """What to fit. The models predict for every row, and learn from those in ``training_rows``.
 
-    With ``swapped``, the outcome model is given the event's absence, and its draws are turned back.
+    With ``swapped``, the outcome model is given the event's absence, and its draws are negated.
     """
 
     predictors: Predictors
@@ -38,14 +38,14 @@ class Problem:
 
 
 class Chain:
-    """Call ``pilot`` for an estimate of the propensity, ``begin`` with it, and then ``advance``."""
+    """Call ``sweep_propensity``, then ``start_outcome`` with its estimate, then ``sample``."""
 
     def __init__(self, problem: Problem, seed: list[int]) -> None:
         self._problem, self._random = problem, np.random.default_rng(seed)
         self._propensity = models.Propensity(
             problem.predictors, problem.treated, problem.training_rows, problem.trees, self._random
         )
-        self._outcome: models.Outcome
+        self._outcome: models.OutcomeModel
 
     def sweep_propensity(self, sweeps: int) -> Floats:
         """Sweep the propensity's model alone, and return the propensity where that ends."""

@@ -70,18 +70,6 @@ class ContinuousFit(Fit):
         return f"ContinuousFit(rows={self.rows}, draws={self.draws}, two_part={self.two_part})"
 
 
-def outcome_model(study: Study, settings: Settings) -> str:
-    """The key in ``chain.OUTCOME_MODELS`` that the settings choose for this study."""
-    if study.continuous:
-        return "two_part" if is_two_part(study, settings) else "normal"
-    if settings.distribution != "auto":
-        raise ForecauseError(
-            f'The outcome "{study.outcome.column}" is yes/no. Leave out distribution, which is '
-            "for a continuous outcome."
-        )
-    return "monotone" if settings.monotone else settings.model
-
-
 def is_two_part(study: Study, settings: Settings) -> bool:
     """Which model the settings choose for a continuous study. Refuses what neither can fit."""
     name, y = study.outcome.column, study.response

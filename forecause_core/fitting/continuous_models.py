@@ -1,4 +1,4 @@
-"""The models of a continuous outcome. Their draws are the arrays of a ``ContinuousFit``."""
+"""The models of a continuous outcome. ``outcomes.continuous`` describes their draws."""
 
 import numpy as np
 from numpy.random import Generator
@@ -11,7 +11,7 @@ from forecause_core.fitting.linear import LinearTerms
 from forecause_core.fitting.models import (
     PROPENSITY_SDS,
     Draw,
-    Outcome,
+    OutcomeModel,
     PerArm,
     linear_part,
     population_means,
@@ -24,14 +24,19 @@ COMPONENTS = 24
 _NOISE_GUESS, _NOISE_ROWS, _FOREST_SD, _CENTRE_SD = 0.2, 3, 0.5, 2.0
 
 
-class NormalArms(Outcome):
+class NormalArms(OutcomeModel):
     """BART with normal noise, separately in each arm."""
+
+    @staticmethod
+    def encode(response: Floats) -> tuple[Floats, dict[str, Floats]]:
+        origin = response.mean()  # Single precision could not hold a small effect on a large level.
+        return response - origin, {"origin": np.array(origin)}
 
     def _build(self, predictors: Predictors) -> None:
         features, terms, _ = self._columns(predictors)
         self.arms = [
             _Regression(
-                linear_part(self._selection, PROPENSITY_SDS, terms, self._random),
+                linear_part(self._propensity_terms, PROPENSITY_SDS, terms, self._random),
                 self._trees.make(features, _FOREST_SD, self._random),
                 self._response,
                 arm & self._training_rows,
@@ -48,7 +53,7 @@ class NormalArms(Outcome):
         return {
             "locations": [arm.location for arm in self.arms],
             # One component, of weight 1 and centre 0, and means that need no correction.
-            "packed": [[arm.unit * arm.noise**0.5, 1, 0] for arm in self.arms],
+            "packed": [[arm.unit * arm.variance**0.5, 1, 0] for arm in self.arms],
             "corrections": np.ones((2, 2)),
         }
 
@@ -56,12 +61,16 @@ class NormalArms(Outcome):
         return population_means(np.subtract(*draw["locations"]), self._treated)
 
 
-class TwoPart(Outcome):
+class TwoPart(OutcomeModel):
     """Probit BART for being above zero, and BART with mixture residuals for the log of the amount.
 
     The mixture learns from the regression's residuals and never feeds back: if it did, tied or
     rounded amounts would pull the regression flat and leave their confounding in the estimate.
     """
+
+    @staticmethod
+    def encode(response: Floats) -> tuple[Floats, dict[str, Floats]]:
+        return response, {"origin": np.array(0.0)}
 
     def _build(self, predictors: Predictors) -> None:
         treated, propensity, positive = self._treated, self._propensity, self._response > 0
@@ -71,14 +80,14 @@ class TwoPart(Outcome):
         self._logs = NormalArms(
             predictors, treated, logs, propensity, self._training_rows & positive, *rest
         )
-        self._mixtures = [_DirichletMixture(arm.left_over, self._random) for arm in self._logs.arms]
+        self._mixtures = [_DirichletMixture(arm.residuals, self._random) for arm in self._logs.arms]
 
     def sweep(self, trees: bool = True) -> None:
         if trees:  # Each part has warmed up by itself.
             self._zeros.sweep()
             self._logs.sweep()
             for arm, mixture in zip(self._logs.arms, self._mixtures, strict=True):
-                mixture.update(arm.left_over)
+                mixture.update(arm.residuals)
 
     def draw(self) -> Draw:
         arms = zip(self._logs.arms, self._mixtures, strict=True)
@@ -126,21 +135,21 @@ class _Regression:
         self._residual = np.where(used, (response - self._centre) / self.unit, 0)
         self._linear.use_rows(used)
         self._forest.use_rows(used)
-        self.noise = 1.0
+        self.variance = 1.0
 
     @property
     def location(self) -> Floats:
         return self._centre + self.unit * (self._linear.fitted + self._forest.fitted)
 
     @property
-    def left_over(self) -> Floats:
+    def residuals(self) -> Floats:
         return self._residual[self._used]
 
     def update(self, trees: bool) -> None:
-        self._linear.update(self._residual, self.noise)
+        self._linear.update(self._residual, self.variance)
         if trees:
-            self._forest.update(self._residual, self.noise)
-        self.noise = _noise(self.left_over, self._random)
+            self._forest.update(self._residual, self.variance)
+        self.variance = _draw_variance(self.residuals, self._random)
 
 
 class _DirichletMixture:
@@ -165,15 +174,19 @@ class _DirichletMixture:
         precision = counts / self._variance + 1 / _CENTRE_SD**2
         means = np.bincount(labels, values, COMPONENTS) / self._variance / precision
         self._centres = random.normal(means, precision**-0.5)
-        self._variance = _noise(values - self._centres[labels], random)
+        self._variance = _draw_variance(values - self._centres[labels], random)
 
     def packed(self, unit: float) -> Floats:
         """Without the components that hold no row: tilting would magnify what the prior made up."""
-        held = self._counts > 0
-        parts = [unit * self._variance**0.5], self._weights * held, unit * self._centres * held
+        occupied = self._counts > 0
+        parts = (
+            [unit * self._variance**0.5],
+            self._weights * occupied,
+            unit * self._centres * occupied,
+        )
         return np.concatenate(parts)
 
 
-def _noise(residual: Floats, random: Generator) -> float:
+def _draw_variance(residual: Floats, random: Generator) -> float:
     squares = _NOISE_ROWS * _NOISE_GUESS**2 + residual @ residual
     return float(squares / random.chisquare(_NOISE_ROWS + len(residual)))

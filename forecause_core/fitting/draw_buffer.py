@@ -1,4 +1,4 @@
-"""Hold the draws as they arrive, and turn them row by row at the end.
+"""Hold the draws as they arrive, and transpose them at the end, to run row by row.
 
 A large study's draws wait in a nameless temporary file, so that they and the samplers are never
 in memory together.
@@ -21,44 +21,44 @@ _REMEDY = "Make room, set TMPDIR to a folder with more, or keep fewer draws."
 
 
 class DrawBuffer:
-    """A tape for each named array, with a slot for each draw of each chain."""
+    """A matrix for each named array, with a slot for each draw of each chain."""
 
     def __init__(self, chains: int, draws: int, files: ExitStack) -> None:
         self._slots, self._files = np.arange(chains * draws).reshape(draws, chains).T, files
-        self._tapes: dict[str, tuple[Floats | _OnDisk, int]] = {}
+        self._matrices: dict[str, tuple[Floats | _OnDisk, int]] = {}
 
     def put(self, chain: int, place: int, draw: dict[str, Floats]) -> None:
         """Each array of ``draw`` is float32, shaped (lines, width)."""
         for name, array in draw.items():
-            if name not in self._tapes:
+            if name not in self._matrices:
                 shape = (self._slots.size, array.size)
                 small = shape[0] * array.nbytes <= IN_MEMORY
-                tape = np.empty(shape, np.float32) if small else _OnDisk(shape, self._files)
-                self._tapes[name] = tape, len(array)
-            self._tapes[name][0][self._slots[chain, place]] = array.ravel()
+                matrix = np.empty(shape, np.float32) if small else _OnDisk(shape, self._files)
+                self._matrices[name] = matrix, len(array)
+            self._matrices[name][0][self._slots[chain, place]] = array.ravel()
 
     def halve(self) -> None:
         """Move every other draw to the first half of the places, and free the second half."""
         self._slots = np.hstack([self._slots[:, 1::2], self._slots[:, ::2]])
 
     def arrays(self, orders: dict[str, Indices]) -> dict[str, Floats]:
-        """Each array, shaped (lines, width, draws) with the chains end to end. Empties the tapes.
+        """Each array, shaped (lines, width, draws), chain after chain. Empties the buffer.
 
         ``orders`` gives, for some names, the place that each entry of a line belongs in.
         """
-        return {name: self._turned(name, orders.get(name)) for name in list(self._tapes)}
+        return {name: self._transposed(name, orders.get(name)) for name in list(self._matrices)}
 
-    def _turned(self, name: str, order: Indices | None) -> Floats:
-        tape, lines = self._tapes.pop(name)
-        draws, size = tape.shape
-        homes = (
+    def _transposed(self, name: str, order: Indices | None) -> Floats:
+        matrix, lines = self._matrices.pop(name)
+        draws, size = matrix.shape
+        places = (
             np.arange(size).reshape(lines, -1)[:, slice(None) if order is None else order].ravel()
         )
-        turned = np.empty((size, draws), np.float32)
+        transposed = np.empty((size, draws), np.float32)
         for start in range(0, size, _BLOCK):
             block = slice(start, min(start + _BLOCK, size))
-            turned[homes[block]] = tape[self._slots.ravel(), block].T
-        return turned.reshape(lines, -1, draws)
+            transposed[places[block]] = matrix[self._slots.ravel(), block].T
+        return transposed.reshape(lines, -1, draws)
 
 
 class _OnDisk:

@@ -14,23 +14,23 @@ from forecause_core.gram import gram
 class LinearTerms:
     """``matrix @ coefficients``.
 
-    The first ``len(free)`` columns have normal priors with those SDs. Each later group of columns,
-    with sizes and typical scales in ``groups``, has a horseshoe prior: the data decide how many of
-    its terms matter.
+    The first ``len(prior_sds)`` columns have normal priors with those SDs. Each later group of
+    columns, with sizes and typical scales in ``groups``, has a horseshoe prior: the data decide how
+    many of its terms matter.
     """
 
     def __init__(
         self,
         matrix: Floats,
-        free: list[float],
+        prior_sds: list[float],
         groups: list[tuple[int, float]],
         random: np.random.Generator,
     ) -> None:
         # Single precision halves the memory that each update reads twice over.
         self.matrix, self._random = np.asfortranarray(matrix, np.float32), random
-        self._free = len(free)
+        self._unshrunk = len(prior_sds)
         self._horseshoe = _Horseshoe([group for group in groups if group[0]], random)
-        self._priors = np.append(1 / np.square(free), self._horseshoe.precisions)
+        self._priors = np.append(1 / np.square(prior_sds), self._horseshoe.precisions)
         self._used: Flags | None = None
         self._gram = gram(self.matrix)
         self.coefficients = np.zeros(matrix.shape[1])
@@ -52,18 +52,20 @@ class LinearTerms:
         precision.ravel()[:: len(precision) + 1] += self._priors
         factor, failed = dpotrf(precision, lower=True)
         assert not failed
-        heard = residual if self._used is None else residual * self._used
-        slope = heard.astype(np.float32) @ self.matrix / noise - self._priors * self.coefficients
-        # A term that its prior holds in place would only swing, and keep its scale from moving.
-        beyond = overrelaxation - overrelaxation * self._priors / factor.diagonal() ** 2
-        step = (1 + beyond) * dtrtrs(factor, slope, lower=True)[0]
-        step += np.sqrt(1 - beyond * beyond) * self._random.standard_normal(len(step))
+        in_use = residual if self._used is None else residual * self._used
+        gradient = (
+            in_use.astype(np.float32) @ self.matrix / noise - self._priors * self.coefficients
+        )
+        # A term that is shrunk to near zero is overrelaxed less, or its prior scale would not mix.
+        overshoot = overrelaxation - overrelaxation * self._priors / factor.diagonal() ** 2
+        step = (1 + overshoot) * dtrtrs(factor, gradient, lower=True)[0]
+        step += np.sqrt(1 - overshoot * overshoot) * self._random.standard_normal(len(step))
         self.coefficients = self.coefficients + dtrtrs(factor, step, lower=True, trans=1)[0]
         residual += self.fitted
         self.fitted = (self.matrix @ self.coefficients.astype(np.float32)).astype(float)
         residual -= self.fitted
-        self._horseshoe.update(self.coefficients[self._free :])
-        self._priors[self._free :] = self._horseshoe.precisions
+        self._horseshoe.update(self.coefficients[self._unshrunk :])
+        self._priors[self._unshrunk :] = self._horseshoe.precisions
 
 
 class _Horseshoe:
@@ -77,18 +79,20 @@ class _Horseshoe:
         self._group, self._random = np.repeat(np.arange(len(sizes)), sizes), random
         self._typical = np.append(np.ones(sizes.sum()), [scale**-2 for _, scale in groups])
         self._shapes = np.append(np.ones(sizes.sum()), (sizes + 1) / 2)
-        self._all = self._typical.copy()
-        self._own, self._shared = np.split(self._all, [sizes.sum()])
+        self._precisions = self._typical.copy()
+        self._local, self._global = np.split(self._precisions, [sizes.sum()])
 
     @property
     def precisions(self) -> Floats:
         # The floor keeps a term that separates the classes from running off to infinity.
-        return np.minimum(np.maximum(self._own * self._shared[self._group], 0.25), 1e10)
+        return np.minimum(np.maximum(self._local * self._global[self._group], 0.25), 1e10)
 
     def update(self, coefficients: Floats) -> None:
-        size, halves = len(self._own), coefficients * coefficients / 2
-        rates = self._random.standard_exponential(len(self._all)) / (self._typical + self._all)
+        size, halves = len(self._local), coefficients * coefficients / 2
+        rates = self._random.standard_exponential(len(self._precisions)) / (
+            self._typical + self._precisions
+        )
         gammas = self._random.standard_gamma(self._shapes)
-        self._own[:] = gammas[:size] / (rates[:size] + halves * self._shared[self._group])
-        sums = np.bincount(self._group, halves * self._own)
-        self._shared[:] = gammas[size:] / (rates[size:] + sums)
+        self._local[:] = gammas[:size] / (rates[:size] + halves * self._global[self._group])
+        sums = np.bincount(self._group, halves * self._local)
+        self._global[:] = gammas[size:] / (rates[size:] + sums)

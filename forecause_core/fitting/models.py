@@ -60,7 +60,7 @@ class Propensity:
         return self._model.index
 
 
-class Outcome(ABC):
+class OutcomeModel(ABC):
     """What the outcome models share. Each sees the estimated propensity as one more covariate."""
 
     def __init__(
@@ -75,10 +75,15 @@ class Outcome(ABC):
     ) -> None:
         self._treated, self._response, self._propensity = treated, response, propensity
         self._training_rows, self._trees, self._random = training_rows, trees, random
-        self._selection = [x - x.mean() for x in (propensity, ndtri(propensity))]
+        self._propensity_terms = [x - x.mean() for x in (propensity, ndtri(propensity))]
         self._build(predictors)
         for _ in range(_WARM_UP):
             self.sweep(trees=False)
+
+    @staticmethod
+    def encode(response: Floats) -> tuple[Floats, dict[str, Floats]]:
+        """A study's response as this model takes it, and the arrays that its draws then need."""
+        return response == 1, {}
 
     @abstractmethod
     def _build(self, predictors: Predictors) -> None:
@@ -104,15 +109,15 @@ class Outcome(ABC):
         )
         return predictors.ranks_with(self._propensity), terms, score
 
-    def _plain(self, features: Floats, terms: Floats) -> ProbitSampler:
-        linear = linear_part(self._selection, PROPENSITY_SDS, terms, self._random)
+    def _probit(self, features: Floats, terms: Floats) -> ProbitSampler:
+        linear = linear_part(self._propensity_terms, PROPENSITY_SDS, terms, self._random)
         return ProbitSampler(linear, [self._forest(features)], self._training_rows, self._random)
 
     def _forest(self, features: Floats) -> Forest:
         return self._trees.make(features, FOREST_SD, self._random)
 
 
-class CausalForest(Outcome):
+class CausalForest(OutcomeModel):
     """index = mu(x) + tau(x) (treated - propensity), with no sign imposed on tau.
 
     Centring the treatment on its propensity leaves mu and tau nearly uncorrelated, so shrinking mu
@@ -122,11 +127,11 @@ class CausalForest(Outcome):
     def _build(self, predictors: Predictors) -> None:
         features, terms, score = self._columns(predictors)
         basis = self._treated - self._propensity
-        few = terms if terms.shape[1] <= _MOST_EFFECT_SLOPES else terms[:, :0]
-        modifiers = linear_features(side_by_side(self._selection[1], score, few))
+        slopes = terms if terms.shape[1] <= _MOST_EFFECT_SLOPES else terms[:, :0]
+        modifiers = linear_features(side_by_side(self._propensity_terms[1], score, slopes))
         self._modifiers = modifiers.astype(np.float32)
         linear = linear_part(
-            [basis, *self._selection],
+            [basis, *self._propensity_terms],
             [EFFECT_SD, *PROPENSITY_SDS],
             terms,
             self._random,
@@ -141,7 +146,7 @@ class CausalForest(Outcome):
 
     def sweep(self, trees: bool = True) -> None:
         self._model.update(self._response, trees)
-        if trees:  # In a large study the effect's forest holds its average back, and it is small.
+        if trees:  # In a large study the effect's forest mixes slowest, and it is cheap to repeat.
             self._model.update_forest(self._response, self._effect)
 
     def draw(self) -> Draw:
@@ -152,19 +157,19 @@ class CausalForest(Outcome):
         return {"risks": [control + effect, control]}
 
 
-class Monotone(Outcome):
+class Monotone(OutcomeModel):
     """The paper's model: p1 = Φ(h1) and p0 = Φ(h0) Φ(h1), so treatment can only raise the risk."""
 
     def _build(self, predictors: Predictors) -> None:
         features, terms, score = self._columns(predictors)
-        self._risk = self._plain(features, terms)
-        free, sds = [score, self._selection[1]], [SCORE_SD, PROPENSITY_SDS[1]]
-        linear = linear_part(free, sds, terms[:, :0], self._random, terms)
+        self._risk = self._probit(features, terms)
+        unshrunk, sds = [score, self._propensity_terms[1]], [SCORE_SD, PROPENSITY_SDS[1]]
+        linear = linear_part(unshrunk, sds, terms[:, :0], self._random, terms)
         forest = self._trees.make(features, SHARE_FOREST_SD, self._random, minor=True)
         self._share = ProbitSampler(linear, [forest], self._training_rows, self._random)
 
     def sweep(self, trees: bool = True) -> None:
-        # The gates hold an average back, and a pass without trees is cheap.
+        # The two latent indicators mix slowly, so update them once more without the trees.
         for grow in (False, trees):
             update_monotone(
                 self._risk, self._share, self._treated, self._response, self._random, grow
@@ -175,14 +180,14 @@ class Monotone(Outcome):
         return {"risks": [risk, np.minimum(ndtri(ndtr(risk) * ndtr(self._share.index)), risk)]}
 
 
-class SingleForest(Outcome):
+class SingleForest(OutcomeModel):
     """One forest that may split on the treatment like any other column."""
 
     def _build(self, predictors: Predictors) -> None:
         features, terms, _ = self._columns(predictors)
-        self._swapped = side_by_side(features, ~self._treated)
-        free = [self._treated - self._propensity, *self._selection]
-        linear = linear_part(free, [EFFECT_SD, *PROPENSITY_SDS], terms, self._random)
+        self._in_other_arm = side_by_side(features, ~self._treated)
+        unshrunk = [self._treated - self._propensity, *self._propensity_terms]
+        linear = linear_part(unshrunk, [EFFECT_SD, *PROPENSITY_SDS], terms, self._random)
         forest = self._forest(side_by_side(features, self._treated))
         self._model = ProbitSampler(linear, [forest], self._training_rows, self._random)
 
@@ -192,16 +197,16 @@ class SingleForest(Outcome):
     def draw(self) -> Draw:
         linear, own = self._model.linear, self._model.index
         other = linear.fitted + linear.coefficients[1] * np.where(self._treated, -1, 1)
-        other += self._model.forests[0].predict(self._swapped)
+        other += self._model.forests[0].predict(self._in_other_arm)
         return {"risks": np.where(self._treated, [own, other], [other, own])}
 
 
-class PerArm(Outcome):
+class PerArm(OutcomeModel):
     """A separate model for the treated and for the controls."""
 
     def _build(self, predictors: Predictors) -> None:
         features, terms, _ = self._columns(predictors)
-        self._arms = [self._plain(features, terms) for _ in range(2)]
+        self._arms = [self._probit(features, terms) for _ in range(2)]
         self._arms[0].use_rows(self._treated)
         self._arms[1].use_rows(~self._treated)
 
@@ -223,15 +228,14 @@ def update_monotone(
 ) -> None:
     """One Gibbs pass of the monotone model.
 
-    A control has the event when it passes two latent gates, with chances Φ(h1) and Φ(h0). Its
-    outcome says something about one gate only if it passed the other, so each model learns from
-    just those rows. Imputing the rest, as the paper does, has the same posterior but anchors the
-    chain to where it already is.
+    A control has the event when two latent indicators are both 1, with chances Φ(h1) and Φ(h0). Its
+    outcome says something about one indicator only if the other is 1, so each model learns from
+    just those rows. Imputing the rest, as the paper does, has the same posterior but mixes slowly.
     """
-    for model, other, direct in [(risk, share, treated), (share, risk, False)]:
-        own, gate = ndtr(model.index), ndtr(other.index)
-        passed = events | (random.random(len(own)) * (1 - gate * own) < gate * (1 - own))
-        model.use_rows(passed & ~treated | direct)
+    for model, other, observed in [(risk, share, treated), (share, risk, False)]:
+        own, others = ndtr(model.index), ndtr(other.index)
+        other_is_one = events | (random.random(len(own)) * (1 - others * own) < others * (1 - own))
+        model.use_rows(other_is_one & ~treated | observed)
         model.update(events, trees)
 
 
@@ -243,15 +247,15 @@ def population_means(values: Floats, treated: Floats) -> Floats:
 
 
 def linear_part(
-    free: list[Floats],
+    unshrunk: list[Floats],
     sds: list[float],
     terms: Floats,
     random: Generator,
     modifiers: Floats | None = None,
 ) -> LinearTerms:
-    """An intercept, ``free`` columns with prior ``sds``, shrunk ``terms``, and ``modifiers`` of the
-    effect, which are shrunk harder."""
+    """An intercept, ``unshrunk`` columns with prior ``sds``, shrunk ``terms``, and ``modifiers``
+    of the effect, which are shrunk harder."""
     modifiers = terms[:, :0] if modifiers is None else modifiers
-    matrix = side_by_side(np.ones(len(terms)), *free, terms, modifiers)
+    matrix = side_by_side(np.ones(len(terms)), *unshrunk, terms, modifiers)
     groups = [(terms.shape[1], SLOPE_SCALE), (modifiers.shape[1], EFFECT_SLOPE_SCALE)]
     return LinearTerms(matrix, [INTERCEPT_SD, *sds], groups, random)

@@ -1,6 +1,6 @@
 """P(event | x) = Φ(linear terms + forests), sampled through Albert and Chib's latent normals.
 
-Plain Gibbs draws of the latents and of the index hold each other back, the more so the rarer the
+Plain Gibbs draws of the latents and of the index mix slowly, the more so the rarer the
 event. So both are overrelaxed (Neal, 1998): each moves to the far side of its conditional
 distribution, which leaves the posterior the same and carries the chain on in one direction.
 """
@@ -29,12 +29,8 @@ class ProbitSampler:
         training_rows: Flags,
         random: np.random.Generator,
     ) -> None:
-        self.linear, self.forests, self._training_rows, self._random = (
-            linear,
-            forests,
-            training_rows,
-            random,
-        )
+        self.linear, self.forests = linear, forests
+        self._training_rows, self._random = training_rows, random
         self.index = linear.fitted
         self._noise: Floats | None = None
         if not training_rows.all():
@@ -42,7 +38,7 @@ class ProbitSampler:
 
     def use_rows(self, used: Flags) -> None:
         """Narrow the rows learnt from, until the next call."""
-        self._noise = None  # The rows were chosen with no regard to it.
+        self._noise = None  # The rows were chosen with the latents integrated out: redraw them.
         self.linear.use_rows(used & self._training_rows)
         for forest in self.forests:
             forest.use_rows(used & self._training_rows)
@@ -61,7 +57,7 @@ class ProbitSampler:
 
     @contextmanager
     def _latent(self, events: Flags) -> Iterator[Floats]:
-        """New latents, as their distance from the index. The parts keep that up as they move."""
+        """Yields the new latents minus the index: the residual that each part updates in place."""
         if self._noise is None:
             self._noise = latent_noise(self.index, events, self._random)
         else:
@@ -82,15 +78,15 @@ def overrelax_latents(
 ) -> Floats:
     """From one draw of ``latent_noise`` to another, which tends to lie on the far side.
 
-    Each row is a weight on a spring, given a random push, that bounces off the wall at -index
-    (Pakman and Paninski, 2014). Half a period later it is at the returned place. That needs no
-    normal CDF. A row that never reaches its wall would keep its size, so some are drawn afresh.
+    This is exact Hamiltonian Monte Carlo for a truncated normal (Pakman and Paninski, 2014), run
+    for half a period, with a reflection at the bound -index. It needs no normal CDF. A row that
+    never reaches its bound would only change sign, so some rows are drawn afresh.
     """
-    push = random.standard_normal(len(noise))
+    momentum = random.standard_normal(len(noise))
     sign = 2.0 * events - 1
-    # The wall's distance over the swing's amplitude. At 1 the weight never reaches it.
-    room = (sign * index / np.sqrt(noise * noise + push * push)).clip(-1, 1)
-    moved = sign * np.abs(push) * np.sqrt(1 - room * room) - noise * room
+    # The bound's distance over the path's amplitude. At 1 the path never reaches it.
+    distance = (sign * index / np.sqrt(noise * noise + momentum * momentum)).clip(-1, 1)
+    moved = sign * np.abs(momentum) * np.sqrt(1 - distance * distance) - noise * distance
     fresh = slice(random.integers(_FRESH_EVERY), None, _FRESH_EVERY)
     moved[fresh] = latent_noise(index[fresh], events[fresh], random)
     return moved

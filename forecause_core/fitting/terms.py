@@ -86,6 +86,6 @@ def _ridge(matrix: Floats, target: Floats, training_rows: Flags) -> tuple[Floats
         information = gram(columns, training_rows * (fitted * (1 - fitted) if yes_no else 1))
         return Point(at, value - ridge @ at**2 / 2, gradient, -information - np.diag(ridge))
 
-    top = maximise(objective, np.zeros(len(ridge)))
-    assert top, "a strictly concave function has a top"
-    return columns @ top.at, top.at[:-1]
+    maximum = maximise(objective, np.zeros(len(ridge)))
+    assert maximum, "a strictly concave function has a maximum"
+    return columns @ maximum.at, maximum.at[:-1]

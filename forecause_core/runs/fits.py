@@ -7,12 +7,15 @@ import pandas as pd
 
 from forecause_core.data.setup import prepare_study
 from forecause_core.data.study import Study
+from forecause_core.fitting.capacity import check_capacity
 from forecause_core.fitting.continuous import OWN_ARRAYS, ContinuousFit
 from forecause_core.fitting.draws import Fit
 from forecause_core.fitting.settings import Settings
+from forecause_core.outcomes import kind_of
 from forecause_core.progress import Listener, ignore
 from forecause_core.runs.cache import Arrays
 from forecause_core.runs.tasks import Task
+from forecause_core.threads import count_cores
 
 
 def fit(
@@ -40,12 +43,13 @@ def fit(
         "increasing" or "decreasing" declares that treatment can only raise, or only lower, the
         outcome. The fit then finds that sign whatever the data say, so declare it only if sure.
     cores
-        Default: one for each chain, as far as the machine has them. It never changes the result.
+        At most one for each chain is used. Default, or -1: all. It never changes the result.
     options
         The fields of ``Settings`` (``model``, ``chains``, ``draws``, ``trees``, ``effort``,
         ``distribution``, ``engine``) and the keywords of ``prepare_study`` (``treated``,
         ``event``, ``label`` and others).
     """
+    cores = count_cores(cores)
     expert = {name: options.pop(name) for name in asdict(Settings()) if name in options}
     settings = Settings(monotone=monotone, seed=seed, **expert)
     study = prepare_study(frame, treatment, outcome, covariates, **options)
@@ -67,7 +71,13 @@ def fit_study(
 
 def fit_task(study: Study, settings: Settings) -> Task:
     options = asdict(settings.for_rows(study.rows))
-    return Task("forecause_core.fitting.sampling:sample", study, options)
+    model = kind_of(study).model_for(study, settings)
+    return Task("forecause_core.fitting.sampling:sample", study, options, implied={"model": model})
+
+
+def check_fittable(study: Study, settings: Settings) -> None:
+    """Refuse, before any slow work, what the outcome's model or this machine cannot fit."""
+    check_capacity(study, settings, kind_of(study).model_for(study, settings))
 
 
 def assemble(study: Study, settings: Settings, arrays: Arrays) -> Fit:

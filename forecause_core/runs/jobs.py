@@ -1,28 +1,22 @@
-"""The server's queue of tasks, each run by a worker process.
+"""The server's queue of tasks, each run by a worker process, since stochtree holds the GIL.
 
 The queue lives in memory and a worker ends with its server, so a crash leaves no lock, record or
 process behind: the next request simply starts the task again.
 """
 
-import json
 import logging
+import os
 import subprocess
 import threading
 import time
 from dataclasses import dataclass, field
 from typing import Literal
 
-from forecause_core.children import python_module
-from forecause_core.data.storage import study_to_bytes
+from forecause_core.children import STOPPED, Channel, child_process
 from forecause_core.errors import ForecauseError
 from forecause_core.progress import Progress
 from forecause_core.runs import home
 from forecause_core.runs.tasks import Task
-
-_STOPPED = (
-    "The fit stopped before it finished, most likely for lack of memory. Nothing was lost: try "
-    "again, with fewer draws or rows if it recurs."
-)
 
 
 @dataclass(eq=False)
@@ -35,7 +29,7 @@ class Job:
     progress: Progress = Progress(0.0, "Starting the samplers")
     error: str = ""
     process: subprocess.Popen[bytes] | None = None
-    _since: tuple[float, float] | None = None
+    _since: tuple[float, float] | None = None  # The time and fraction that the pace is taken from.
 
     def advance(self, progress: Progress) -> None:
         # The pace is measured from the first real report, and afresh when a run is lengthened.
@@ -64,7 +58,7 @@ class Queue:
         key = task.key
         with self._lock:
             if key not in self._jobs:
-                if len(self._in("waiting")) >= home.limit("FORECAUSE_QUEUE"):
+                if len(self._in_state("waiting")) >= home.limit("FORECAUSE_QUEUE"):
                     raise ForecauseError("The queue of fits is full. Try again in a few minutes.")
                 self._jobs[key] = Job(task)
             job = self._jobs[key]
@@ -75,7 +69,7 @@ class Queue:
     def place(self, job: Job) -> int:
         """1 for the job that starts next, and 0 for one that is not waiting."""
         with self._lock:
-            return self._in("waiting").index(job) + 1 if job.state == "waiting" else 0
+            return self._in_state("waiting").index(job) + 1 if job.state == "waiting" else 0
 
     def cancel(self, job: Job, watcher: str) -> None:
         """Stop watching, and stop the job if no one else wants it."""
@@ -96,12 +90,12 @@ class Queue:
             if job.state == "cancelled" and job.process:
                 job.process.wait()
 
-    def _in(self, state: str) -> list[Job]:
+    def _in_state(self, state: str) -> list[Job]:
         return [job for job in self._jobs.values() if job.state == state]
 
     def _start_next(self) -> None:
-        free = max(home.limit("FORECAUSE_WORKERS") - len(self._in("running")), 0)
-        for job in self._in("waiting")[:free]:
+        free = max(home.limit("FORECAUSE_WORKERS") - len(self._in_state("running")), 0)
+        for job in self._in_state("waiting")[:free]:
             job.state = "running"
             threading.Thread(target=self._run, args=[job], daemon=True).start()
 
@@ -113,31 +107,27 @@ class Queue:
                 self._start_next()
 
     def _run(self, job: Job) -> None:
-        last: dict[str, str] = {}
         try:
-            with python_module("forecause_core.runs.worker") as job.process:
-                if job.state == "running":
-                    last = _converse(job)
+            with child_process(f"{__name__}:work") as worker:
+                job.process = worker.process
+                if job.state == "running":  # It may have been cancelled while the worker started.
+                    worker.send(job.task)
+                    while progress := worker.receive():
+                        job.advance(progress)
+        except ForecauseError as error:
+            job.error = str(error)
         except Exception:
             logging.exception("A worker could not be run")
-        job.error = last.get("error", _STOPPED)
-        self._finish(job, "done" if "done" in last else "failed")
+            job.error = f"{STOPPED}: its worker could not be run. The server's log says why."
+        self._finish(job, "failed" if job.error else "done")
 
 
 QUEUE = Queue()
 
 
-def _converse(job: Job) -> dict[str, str]:
-    """Hand the task to the job's process, follow its progress, and return its last word."""
-    task, process = job.task, job.process
-    assert process
-    assert process.stdin
-    assert process.stdout
-    with process.stdin as request:
-        request.write(json.dumps([task.function, task.options, task.columns]).encode() + b"\n")
-        request.write(study_to_bytes(task.study))
-    for report in map(json.loads, process.stdout):
-        if "fraction" not in report:
-            return report
-        job.advance(Progress(**report))
-    return {}
+def work(server: Channel) -> None:
+    """In the worker: run one task, sending each ``Progress``, then None once it is in the cache."""
+    if hasattr(os, "nice"):
+        os.nice(10)  # Other visitors' sliders come first.
+    server.receive().result(server.send)
+    server.send(None)

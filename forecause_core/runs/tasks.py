@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
 from pkgutil import resolve_name
@@ -24,12 +24,14 @@ class Task:
     """``function``, named as "module:name", takes (study, options, listener) and returns arrays.
 
     ``options`` must be JSON. ``columns`` names any of ``study.others`` that the function reads.
+    ``implied`` holds more keywords for it, which follow from the rest and so are not in the key.
     """
 
     function: str
     study: Study
     options: dict[str, Any]
     columns: tuple[str, ...] = ()
+    implied: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
     def key(self) -> str:
@@ -45,7 +47,8 @@ class Task:
         return cache.load(SHELF, self.key)
 
     def compute(self, listener: Listener = ignore, **more: Any) -> cache.Arrays:
-        return resolve_name(self.function)(self.study, self.options, listener, **more)
+        function = resolve_name(self.function)
+        return function(self.study, self.options, listener, **self.implied, **more)
 
     def keep(self, arrays: cache.Arrays) -> None:
         cache.store(SHELF, self.key, arrays)

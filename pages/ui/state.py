@@ -69,8 +69,8 @@ def analysis() -> "StoredStudy | None":
 
 def begin(new: "StoredStudy", after: str | None = None) -> None:
     """Make this the visitor's analysis. The next page that needs its fit starts it."""
-    from forecause_core.fitting.capacity import check_fittable
     from forecause_core.runs.analyses import remember
+    from forecause_core.runs.fits import check_fittable
 
     if new.fit is None:
         check_fittable(new.study, new.settings)

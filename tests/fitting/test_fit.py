@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import forecause_core as fc
+from forecause_core.fitting.sampling import sample
 from forecause_core.simulation.scoring import score
 
 QUICK = {"draws": 40, "trees": 10, "cores": 1, "cache": False}
@@ -48,7 +49,7 @@ def test_the_seed_and_not_the_cores_decides_the_draws(tutorial, monkeypatch):
         return fc.fit(tutorial.frame[:400], "treated", "event", chains=3, **QUICK | options).probits
 
     alone = draws(cores=1)
-    np.testing.assert_array_equal(draws(cores=2), alone)
+    np.testing.assert_array_equal(draws(cores=-1), alone)
     assert not np.array_equal(draws(seed=2**40), alone)
     assert not np.array_equal(alone[..., :12], alone[..., 12:24])
     monkeypatch.setattr("forecause_core.fitting.processes._ALL_IN_CHILDREN", 400)
@@ -109,6 +110,7 @@ def test_the_smallest_study_allowed_can_be_fitted():
     [
         ({"monotone": "up"}, "increasing"),
         ({"chains": 1}, "chains must be"),
+        *(({"cores": cores}, "cores must be") for cores in (0, 1.5, "2", True)),
         ({"seed": 0.5}, "seed must be"),
         ({"model": "per_arm", "monotone": "increasing"}, "not both"),
     ],
@@ -116,6 +118,13 @@ def test_the_smallest_study_allowed_can_be_fitted():
 def test_bad_settings_are_named(tutorial, options, cause):
     with pytest.raises(fc.ForecauseError, match=cause):
         fc.fit(tutorial.frame, "treated", "event", **options)
+
+
+def test_the_samplers_follow_the_models_key_and_not_the_studys_kind(tutorial):
+    study, options = tutorial.study(), {"draws": 20, "trees": 5}
+    arrays = sample(study, options, model="normal", cores=1)
+    means = arrays["origin"] + arrays["locations"][0, study.treated].mean()
+    assert means == pytest.approx(study.response[study.treated].mean(), abs=0.02)
 
 
 def test_a_study_too_large_for_the_machine_is_refused_first(tutorial, monkeypatch):

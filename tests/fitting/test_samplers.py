@@ -24,7 +24,7 @@ def test_latent_noise_is_the_truncated_normal(index, event):
 
 @pytest.mark.parametrize("index", [-7.0, -1.0, 0.3, 4.0])
 @pytest.mark.parametrize("event", [True, False])
-def test_a_swing_keeps_that_distribution_and_reaches_it_from_afar(index, event):
+def test_overrelaxation_keeps_that_distribution_and_reaches_it_from_afar(index, event):
     random, indices, events = np.random.default_rng(0), np.full(5000, index), np.full(5000, event)
     exact = truncnorm(-index, np.inf) if event else truncnorm(-np.inf, -index)
     noise = overrelax_latents(exact.rvs(5000, random), indices, events, random)

@@ -57,6 +57,14 @@ def test_the_queue_is_bounded_ordered_and_shared(task, monkeypatch):
     queue.abandon("bob")
 
 
+def test_a_workers_import_error_is_not_blamed_on_memory(tutorial):
+    job = Queue().submit(Task("no_such_module:fit", tutorial.study(), {}), "ann")
+    until(lambda: job.state != "running")
+    assert job.state == "failed"
+    assert "ModuleNotFoundError. Reinstall" in job.error
+    assert "memory" not in job.error
+
+
 def test_a_full_disk_is_a_message_and_leaves_no_result(task, tmp_path):
     job = Queue().submit(task("gate"), "ann")
     until(lambda: job.progress.fraction)
