@@ -35,11 +35,14 @@ class ColumnFinding:
 
 @dataclass(frozen=True)
 class Arm:
-    """``events`` is None for a continuous outcome; ``mean`` is the risk or the mean outcome."""
+    """``events`` is None for a continuous outcome; ``mean`` is the risk or the mean outcome.
+
+    A subset of a study can have an arm with no rows. Its ``mean`` is None.
+    """
 
     rows: int
     events: int | None
-    mean: float
+    mean: float | None
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,7 @@ class Audit:
     ) -> "Audit":
         """The audit of data from which nothing was left out."""
         arms = [
-            Arm(len(y), None if continuous else int(y.sum()), float(y.mean()))
+            Arm(len(y), None if continuous else int(y.sum()), float(y.mean()) if len(y) else None)
             for y in (response[treated], response[~treated])
         ]
         balance = tuple(_balance(str(name), column, treated) for name, column in covariates.items())

@@ -5,6 +5,7 @@ Saved analyses hold these bytes, so every later release must still read them.
 
 import io
 import json
+import operator
 import struct
 import zipfile
 from collections.abc import Mapping
@@ -18,15 +19,18 @@ import pyarrow as pa
 
 from forecause_core.data import limits
 from forecause_core.data.audit import Audit
+from forecause_core.data.sampling import Sampling
 from forecause_core.data.study import Role, Study
 from forecause_core.errors import ForecauseError
 
-_VERSION = 1
+# Only a study with a design is written as version 2, so that a reader of version 1 refuses it.
+_PLAIN_VERSION, _DESIGN_VERSION = 1, 2
+_SAMPLING_NAMES = ("weight_column", "cluster_column", "strata_column")
 
 
 def study_to_bytes(study: Study) -> bytes:
     """A zip of Arrow tables and one JSON description. Equal studies give equal bytes."""
-    about = {
+    about: dict[str, Any] = {
         "treatment": asdict(study.treatment),
         "outcome": asdict(study.outcome),
         "label": study.label,
@@ -37,6 +41,14 @@ def study_to_bytes(study: Study) -> bytes:
         "covariates": study.covariates,
         "others": study.others,
     }
+    sampling = study.sampling
+    if study.has_design or sampling.units is not None:
+        about["version"] = _DESIGN_VERSION if study.has_design else _PLAIN_VERSION
+        about["design"] = {name: getattr(sampling, name) for name in _SAMPLING_NAMES}
+        about["design"] |= {"within_column": study.within_column, "units": sampling.design_units}
+        by_row = {"weights": sampling.weights, "units": sampling.units, "within": study.within}
+        for name, arrays in (("design", by_row), ("units", {"strata": sampling.unit_strata})):
+            tables[name] = pd.DataFrame({k: v for k, v in arrays.items() if v is not None})
     return _to_bytes(study.covariates.index, about, tables)
 
 
@@ -56,6 +68,7 @@ def study_from_bytes(blob: bytes) -> Study:
             _on(index, others),
             about["label"],
             Audit.from_dict(about["audit"]),
+            **(_design(blob, len(index)) if about["version"] > 1 or "design" in about else {}),
         )
     except (
         zipfile.BadZipFile,
@@ -69,6 +82,25 @@ def study_from_bytes(blob: bytes) -> Study:
         raise ForecauseError(
             f"The saved study cannot be read ({error}). Set it up again from the data."
         ) from error
+
+
+def _design(blob: bytes, rows: int) -> dict[str, Any]:
+    """The study's fields that hold its design. ``Sampling`` and ``Study`` check the arrays."""
+    _, about, tables = _from_bytes(blob, "design", "units")
+    design = about["design"]
+    arrays = {name: np.array(column) for table in tables for name, column in table.items()}
+    names = {name: design[name] and str(design[name]) for name in _SAMPLING_NAMES}
+    limits.check_shape(operator.index(design["units"]), 1)
+    sampling = Sampling(
+        rows,
+        arrays.get("weights"),
+        arrays.get("units"),
+        arrays.get("strata"),
+        design_units=design["units"],
+        **names,
+    )
+    column = design["within_column"] and str(design["within_column"])
+    return {"sampling": sampling, "within": arrays.get("within"), "within_column": column}
 
 
 def index_to_bytes(index: pd.Index) -> bytes:
@@ -100,7 +132,7 @@ def open_zip(file: Path | BinaryIO) -> zipfile.ZipFile:
 
 def _to_bytes(index: pd.Index, about: dict[str, Any], tables: dict[str, pd.DataFrame]) -> bytes:
     span = [index.start, index.stop, index.step] if isinstance(index, pd.RangeIndex) else None
-    about = {"version": _VERSION, **about, "index_names": list(index.names), "range": span}
+    about = {"version": _PLAIN_VERSION, **about, "index_names": list(index.names), "range": span}
     levels = {} if span else {str(j): _labels(index, j) for j in range(index.nlevels)}
     parts = {
         name: _pack(table) for name, table in {"index": pd.DataFrame(levels), **tables}.items()
@@ -114,8 +146,8 @@ def _from_bytes(blob: bytes, *names: str) -> tuple[pd.Index, dict[str, Any], lis
     limits.check_bytes(len(blob) // 2, "The saved study")
     with open_zip(io.BytesIO(blob)) as archive:
         about = json.loads(archive.read("study.json"))
-        if about["version"] != _VERSION:
-            raise ValueError(f"it has format {about['version']}, not {_VERSION}")
+        if about["version"] not in (_PLAIN_VERSION, _DESIGN_VERSION):
+            raise ValueError(f"it has format {about['version']}, not 1 or 2")
         levels, *tables = (_unpack(archive.read(name)) for name in ("index", *names))
     if about["range"]:
         index = pd.RangeIndex(*about["range"])

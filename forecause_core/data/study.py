@@ -1,11 +1,14 @@
 """A checked study: the rows used, and each column's role."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
-from forecause_core.arrays import Flags, Floats
-from forecause_core.data.audit import Audit
+from forecause_core.arrays import Flags, Floats, Indices
+from forecause_core.data.audit import Audit, RowsLeftOut
+from forecause_core.data.sampling import Sampling, are_codes
+from forecause_core.errors import ForecauseError
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,9 @@ class Study:
     others : the input's remaining columns, typed the same way or text, on the same index
     label : the column of ``others`` that names rows, if there is one
     audit : what was used and left out; for a study built directly, nothing was left out
+    sampling : the weights, clusters and strata; by default, independent and unweighted rows
+    within : (rows,) a code for each row's group, if the arms are compared within groups
+    within_column : the column that those codes came from
     """
 
     treatment: Role
@@ -51,8 +57,18 @@ class Study:
     others: pd.DataFrame
     label: str | None = None
     audit: Audit = None  # type: ignore[assignment]
+    sampling: Sampling = None  # type: ignore[assignment]
+    within: Indices | None = None
+    within_column: str | None = None
 
     def __post_init__(self) -> None:
+        if self.sampling is None:
+            object.__setattr__(self, "sampling", Sampling(self.rows))
+        grouped = self.within is None or are_codes(self.within, self.rows, np.inf)
+        if self.sampling.rows != self.rows or not grouped:
+            raise ForecauseError(
+                "The design does not fit the study's rows. To keep some rows, use `Study.take`."
+            )
         if self.audit is None:
             audit = Audit.of(self.treated, self.response, self.covariates, self.continuous)
             object.__setattr__(self, "audit", audit)
@@ -64,3 +80,45 @@ class Study:
     @property
     def continuous(self) -> bool:
         return self.outcome.active is None
+
+    @property
+    def has_design(self) -> bool:
+        """Whether there are weights, clusters, strata or groups to compare within."""
+        return not self.sampling.is_simple or self.within is not None
+
+    @property
+    def design_columns(self) -> list[str]:
+        """The names of the columns that the design came from."""
+        sampling = self.sampling
+        names = sampling.weight_column, sampling.cluster_column, sampling.strata_column
+        return [name for name in dict.fromkeys((*names, self.within_column)) if name is not None]
+
+    def take(self, rows: Indices, reason: str) -> "Study":
+        """The study of some rows, given as positions or as a mask: a domain of the same design.
+
+        ``reason`` says why the rest are left out. It completes "Left out: 12 where ...".
+        """
+        kept = np.arange(self.rows)[rows]
+        if not len(kept):
+            raise ForecauseError("No rows are selected. Choose at least one.")
+        part = replace(
+            self,
+            treated=self.treated[kept],
+            response=self.response[kept],
+            covariates=self.covariates.iloc[kept],
+            others=self.others.iloc[kept],
+            audit=None,  # type: ignore[arg-type]
+            sampling=self.sampling.take(kept),
+            within=None if self.within is None else self.within[kept],
+        )
+        dropped = self.rows - len(np.unique(kept))
+        left_out = (RowsLeftOut(dropped, reason),) if dropped else ()
+        audit = replace(
+            self.audit,
+            rows_used=part.rows,
+            rows_left_out=self.audit.rows_left_out + left_out,
+            treated=part.audit.treated,
+            control=part.audit.control,
+            covariates=part.audit.covariates,
+        )
+        return replace(part, audit=audit)

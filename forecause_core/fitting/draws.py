@@ -146,13 +146,7 @@ class Fit:
         index = self.index[rows]
         if not len(index):
             raise ForecauseError("No rows are selected. Choose at least one.")
-        study = self.study and replace(
-            self.study,
-            treated=self.study.treated[rows],
-            response=self.study.response[rows],
-            covariates=self.study.covariates.iloc[rows],
-            others=self.study.others.iloc[rows],
-        )
+        study = self.study and self.study.take(rows, "the row is outside the subset chosen")
         probits = np.ascontiguousarray(self.probits[:, rows])
         return replace(self, probits=probits, index=index, study=study)
 

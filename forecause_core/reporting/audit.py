@@ -39,11 +39,11 @@ def outcome_table(study: Study) -> pd.DataFrame:
     for active, arm in ((True, study.audit.treated), (False, study.audit.control)):
         cells = {"Rows": f"{arm.rows:,}"}
         if arm.events is None:
-            cells[f"Mean of {y.column}"] = f"{arm.mean:,.6g}"
+            cells[f"Mean of {y.column}"] = "" if arm.mean is None else f"{arm.mean:,.6g}"
         else:
             cells[_level(y, True)] = f"{arm.events:,}"
             cells[_level(y, False)] = f"{arm.rows - arm.events:,}"
-            cells["Risk"] = f"{arm.mean:.1%}"
+            cells["Risk"] = "" if arm.mean is None else f"{arm.mean:.1%}"
         rows[_level(t, active)] = cells
     return pd.DataFrame.from_dict(rows, orient="index")
 

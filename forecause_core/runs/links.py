@@ -50,6 +50,7 @@ def anonymous(fit: Fit, keep: Collection[str] = ()) -> Fit:
     """The same numbers without row names, rare levels' names, or unused columns but ``keep``."""
     study, index = fit.require_study(), pd.RangeIndex(fit.rows)
     covariates = study.covariates.set_axis(index)
+    keep = set(keep) - set(study.design_columns)  # The design itself holds only codes.
     others = study.others[[name for name in study.others if name in keep]].set_axis(index)
     hidden: dict[str, dict[str, str]] = {}
     for frame in (covariates, others):

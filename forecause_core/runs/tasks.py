@@ -69,4 +69,10 @@ def data_hash(study: Study, columns: tuple[str, ...] = ()) -> str:
         for _, column in frame.items():
             digest.update(column.dtype.name.encode())
             digest.update(pd.util.hash_pandas_object(column, index=False).to_numpy().tobytes())
+    if study.has_design:
+        sampling = study.sampling
+        design = sampling.weights, sampling.units, sampling.unit_strata, study.within
+        digest.update(f"{sampling.design_units} {[part is None for part in design]}".encode())
+        for part in design:
+            digest.update(b"" if part is None else part.astype("<f8").tobytes())
     return digest.hexdigest()

@@ -101,7 +101,7 @@ def described(**changes):
 
 ZEROS, LEVELS = np.zeros(90), pa.array(["a"] * 90).dictionary_encode()
 FAULTS = [
-    ("yes_no", *described(version=2), "newer forecause.*format 2"),
+    ("yes_no", *described(version=3), "newer forecause.*format 3"),
     ("yes_no", *described(settings={"prior": 1}), "newer forecause.*prior"),
     ("yes_no", *described(settings={"chains": 3, "draws": 60}), "match its chains"),
     ("yes_no", *described(choices={"sd": 1}), "str.*choices"),
