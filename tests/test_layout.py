@@ -8,7 +8,7 @@ import forecause_core as fc
 from tests.browser import ROOT
 
 LAYERS = [
-    {"errors", "arrays", "progress", "threads", "memo", "children"},
+    {"errors", "arrays", "progress", "threads", "memo", "children", "free_memory"},
     {"estimate", "newton", "gram"},
     {"data", "measures"},
     {"confounders"},

@@ -1,11 +1,10 @@
 """Refuse, before any slow work, a study that this model or this machine cannot fit."""
 
-import psutil
-
 from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
 from forecause_core.fitting.draw_buffer import check_room
 from forecause_core.fitting.settings import Settings, bartz_installed
+from forecause_core.free_memory import free_bytes
 
 # For each outcome model: the arrays of draws that it keeps, and its forests with the propensity's.
 _SIZES = {"normal": (3, 3), "two_part": (5, 5), "single_forest": (3, 2)}
@@ -23,7 +22,7 @@ def check_capacity(study: Study, settings: Settings, model: str) -> None:
     # The draws come into memory only once the samplers have left it.
     samplers = settings.chains * forests * (20 * terms + 16 * settings.trees)
     per_row = max(samplers, 4 * kept * settings.draws) + 24 * terms
-    needed, free = study.rows * per_row / 1e9, psutil.virtual_memory().available / 1e9
+    needed, free = study.rows * per_row / 1e9, free_bytes() / 1e9
     if needed > free:
         raise ForecauseError(
             f"This fit needs about {needed:.1f} GB of memory and {free:.1f} GB is free. Keep fewer "
