@@ -1,5 +1,6 @@
 """Time the solver and what is built on it, at paper size: python -m benchmarks.solver"""
 
+import argparse
 import itertools
 from dataclasses import replace
 
@@ -48,6 +49,7 @@ def the_papers_way(e: float, p1: float, p0: float, sd: float = 0.5) -> None:
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     fit = fitted(20_773)
     warm_up()
 
