@@ -1,11 +1,12 @@
 """Named arrays on disk, in diskcache, as plain bytes."""
 
+import logging
 import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from zipfile import BadZipFile
 
 import diskcache
@@ -13,9 +14,12 @@ import numpy as np
 
 from forecause_core.arrays import Floats
 from forecause_core.runs import home
+from forecause_core.runs.files import erase
 
 Arrays = dict[str, Floats]
+_T = TypeVar("_T")
 _STRAY_SECONDS = 60
+_DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
 
 class _BytesOnly(diskcache.Disk):
@@ -39,24 +43,10 @@ class _BytesOnly(diskcache.Disk):
         return super().fetch(mode, filename, value, read)
 
 
-@contextmanager
-def _opened(shelf: str) -> Iterator[diskcache.Cache]:
-    with (
-        home.on_disk(),
-        diskcache.Cache(
-            str(home.folder(shelf)),
-            disk=_BytesOnly,
-            size_limit=home.limit("FORECAUSE_CACHE_MB") * 2**20,
-            eviction_policy="least-recently-used",
-            cull_limit=0,
-        ) as cache,
-    ):
-        yield cache
-
-
 def load(shelf: str, key: str) -> Arrays | None:
     """The arrays under ``key``, or None if they are absent or damaged."""
-    with _opened(shelf) as cache:
+
+    def read(cache: diskcache.Cache) -> Arrays | None:
         file = cache.get(key, read=True)
         if not hasattr(file, "read"):
             return None
@@ -67,21 +57,21 @@ def load(shelf: str, key: str) -> Arrays | None:
             cache.delete(key)
             return None
 
+    return _use(shelf, read)
+
 
 def store(shelf: str, key: str, arrays: Arrays) -> None:
-    """Keep ``arrays`` whole or not at all.
+    """Keep ``arrays`` whole or not at all. An entry above the size limit stays until the next."""
 
-    Room is made before the write, never after, so even an entry above the size limit can be read
-    until the next one arrives.
-    """
-    with _opened(shelf) as cache:
-        cache.cull()
+    def write(cache: diskcache.Cache) -> None:
+        _make_room(cache, sum(np.asarray(array).nbytes for array in arrays.values()))
         cache.set(key, arrays)
+
+    _use(shelf, write)
 
 
 def delete(shelf: str, key: str) -> None:
-    with _opened(shelf) as cache:
-        cache.delete(key)
+    _use(shelf, lambda cache: cache.delete(key, retry=True))
 
 
 def clear_strays(shelf: str) -> None:
@@ -89,13 +79,62 @@ def clear_strays(shelf: str) -> None:
 
     Its own ``check`` would also take a file that another process is writing at that moment.
     """
-    with _opened(shelf) as cache:
+
+    def clear(cache: diskcache.Cache) -> None:
         folder = Path(cache.directory)
-        with closing(sqlite3.connect(folder / diskcache.core.DBNAME)) as database:
-            known = {
-                folder / str(name) for (name,) in database.execute("SELECT filename FROM Cache")
-            }
+        known = {folder / str(name) for _, _, name in _entries(cache)}
         for path in set(folder.rglob("*.val")) - known:
             with suppress(FileNotFoundError):
                 if path.stat().st_mtime < time.time() - _STRAY_SECONDS:
                     path.unlink()
+
+    _use(shelf, clear)
+
+
+def _use(shelf: str, action: Callable[[diskcache.Cache], _T]) -> _T:
+    """Run ``action`` on the cache. If its index is damaged, empty it and run ``action`` again.
+
+    Only the index says whose each file is, so files kept without it could never be deleted.
+    """
+
+    def attempt() -> _T:
+        with diskcache.Cache(
+            str(home.folder(shelf)),
+            disk=_BytesOnly,
+            size_limit=home.limit("FORECAUSE_CACHE_MB") * 2**20,
+            eviction_policy="least-recently-used",
+            cull_limit=0,
+        ) as cache:
+            return action(cache)
+
+    with home.on_disk():
+        try:
+            return attempt()
+        except sqlite3.DatabaseError as error:
+            if not getattr(error, "sqlite_errorname", "").startswith(_DAMAGED):
+                raise
+        logging.warning("The cache's index was damaged, so the cache starts afresh.")
+        erase(home.folder(shelf))
+        return attempt()
+
+
+def _make_room(cache: diskcache.Cache, incoming: int) -> None:
+    """Remove the least recently used entries, and no more of them than ``incoming`` bytes need.
+
+    diskcache's own ``cull`` removes ten at a time, which is often all that there are. An entry
+    above the limit can never fit, so it displaces nothing and is the first to go.
+    """
+    limit, entries = cache.size_limit, _entries(cache)
+    excess = sum(size for _, size, _ in entries) + (incoming if incoming <= limit else 0) - limit
+    for key, size, _ in sorted(entries, key=lambda entry: entry[1] <= limit):
+        if excess <= 0:
+            break
+        cache.delete(key, retry=True)
+        excess -= size
+
+
+def _entries(cache: diskcache.Cache) -> list[tuple[str, int, str]]:
+    """Each entry's key, size in bytes and file name, from the least recently used on."""
+    with closing(sqlite3.connect(Path(cache.directory) / diskcache.core.DBNAME)) as index:
+        query = "SELECT key, size, filename FROM Cache ORDER BY access_time"
+        return index.execute(query).fetchall()

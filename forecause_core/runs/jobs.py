@@ -16,6 +16,7 @@ from forecause_core.children import STOPPED, Channel, child_process
 from forecause_core.errors import ForecauseError
 from forecause_core.progress import Progress
 from forecause_core.runs import home
+from forecause_core.runs.cache import Arrays
 from forecause_core.runs.tasks import Task
 
 
@@ -28,6 +29,7 @@ class Job:
     state: Literal["waiting", "running", "done", "failed", "cancelled"] = "waiting"
     progress: Progress = Progress(0.0, "Starting the samplers")
     error: str = ""
+    uncached: Arrays | None = None  # The result, only if the cache could not take it.
     process: subprocess.Popen[bytes] | None = None
     _since: tuple[float, float] | None = None  # The time and fraction that the pace is taken from.
 
@@ -112,8 +114,9 @@ class Queue:
                 job.process = worker.process
                 if job.state == "running":  # It may have been cancelled while the worker started.
                     worker.send(job.task)
-                    while progress := worker.receive():
-                        job.advance(progress)
+                    while isinstance(message := worker.receive(), Progress):
+                        job.advance(message)
+                    job.uncached = message
         except ForecauseError as error:
             job.error = str(error)
         except Exception:
@@ -126,8 +129,11 @@ QUEUE = Queue()
 
 
 def work(server: Channel) -> None:
-    """In the worker: run one task, sending each ``Progress``, then None once it is in the cache."""
+    """In the worker: run one task. Send each ``Progress``, then the job's ``uncached``."""
     if hasattr(os, "nice"):
         os.nice(10)  # Other visitors' sliders come first.
-    server.receive().result(server.send)
-    server.send(None)
+    task = server.receive()
+    if task.cached() is None and not task.keep(arrays := task.compute(server.send)):
+        server.send(arrays)
+    else:
+        server.send(None)

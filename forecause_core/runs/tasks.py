@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
@@ -14,6 +15,7 @@ from forecause_core.data.study import Study
 from forecause_core.fitting.settings import MODEL_VERSION
 from forecause_core.progress import Listener, ignore
 from forecause_core.runs import cache
+from forecause_core.runs.home import StorageError
 from forecause_core.runs.provenance import versions
 
 SHELF = "fits"
@@ -44,14 +46,23 @@ class Task:
         return hashlib.sha256(text.encode()).hexdigest()
 
     def cached(self) -> cache.Arrays | None:
-        return cache.load(SHELF, self.key)
+        try:
+            return cache.load(SHELF, self.key)
+        except StorageError:  # The result can still be computed, and `keep` reports the cause.
+            return None
 
     def compute(self, listener: Listener = ignore, **more: Any) -> cache.Arrays:
         function = resolve_name(self.function)
         return function(self.study, self.options, listener, **self.implied, **more)
 
-    def keep(self, arrays: cache.Arrays) -> None:
-        cache.store(SHELF, self.key, arrays)
+    def keep(self, arrays: cache.Arrays) -> bool:
+        """Whether the cache took ``arrays``. A refusal must not cost the caller a finished fit."""
+        try:
+            cache.store(SHELF, self.key, arrays)
+        except StorageError as error:
+            logging.warning("This result is complete, but was not cached. %s", error)
+            return False
+        return True
 
     def result(self, listener: Listener = ignore, **more: Any) -> cache.Arrays:
         """From the cache, or computed in this process and then cached."""

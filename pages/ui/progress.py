@@ -34,7 +34,7 @@ def result(task: Task, noun: str, simulated: bool = False) -> Arrays | None:
     job = jobs.get(task.key)
     status = job.state if job else "cancelled"
     if job is None or status == "done":
-        if (arrays := task.cached()) is not None:
+        if (arrays := (job and job.uncached) or task.cached()) is not None:
             jobs.pop(task.key, None)
             return arrays
         if not (simulated or visitor.is_owner()):

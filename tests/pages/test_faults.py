@@ -69,3 +69,12 @@ def test_faults_end_in_a_message_or_a_clean_refit(tutorial_fit, tmp_path, monkey
             task.keep(arrays)
         with light.visit(server, "explore", analysis=token) as returning:
             assert light.charts(returning.load())
+
+
+def test_a_fit_is_shown_even_if_the_cache_cannot_be_written(tutorial_fit, tmp_path, monkeypatch):
+    monkeypatch.setenv("FORECAUSE_HOME", str(tmp_path))
+    token = remember(StoredStudy(tutorial_fit.study, Settings(draws=80, trees=5)))
+    (tmp_path / "fits" / "cache.db").mkdir(parents=True)
+    with ui.serve(tmp_path) as server, light.visit(server, "explore", analysis=token) as visitor:
+        until(lambda: light.charts(visitor.load()), pause=0.3)
+    assert not list(tmp_path.rglob("*.val"))

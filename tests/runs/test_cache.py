@@ -1,3 +1,4 @@
+import os
 import stat
 
 import diskcache
@@ -6,7 +7,8 @@ import pytest
 
 import forecause_core as fc
 from forecause_core.fitting.settings import Settings
-from forecause_core.runs import cache, tasks
+from forecause_core.runs import cache, retention, tasks
+from forecause_core.runs.analyses import StoredStudy, remember
 from forecause_core.runs.fits import fit_task
 
 QUICK = {"draws": 20, "trees": 5, "cores": 1}
@@ -61,3 +63,61 @@ def test_the_cache_is_private_and_never_unpickles(tmp_path):
         raw.set("key", Trap())
     assert cache.load("fits", "key") is None
     assert not (tmp_path / "sprung").exists()
+
+
+def overwrite(start):
+    return lambda path: path.write_bytes(path.read_bytes()[:start].ljust(32_768, b"?"))
+
+
+DAMAGE = {
+    "header": overwrite(0),
+    "tables": overwrite(4096),
+    "entries": overwrite(3 * 4096),
+    "cut short": lambda path: os.truncate(path, 5000),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("step", ["fit", "delete", "sweep"])
+def test_a_damaged_index_is_rebuilt_and_strands_no_file(tutorial, tmp_path, damage, step):
+    frame = tutorial.frame[:200]
+    first, _ = sampled(frame)
+    token = remember(StoredStudy(first.study, first.settings))
+    (old_file,) = (tmp_path / "fits").rglob("*.val")
+    DAMAGE[damage](tmp_path / "fits" / "cache.db")
+
+    if step == "fit":
+        np.testing.assert_array_equal(sampled(frame)[0].probits, first.probits)
+        assert not sampled(frame)[1]
+    elif step == "delete":
+        retention.delete(token)
+    else:
+        retention.sweep()
+    assert not old_file.exists()
+
+
+def test_going_over_the_limit_removes_only_what_it_must(monkeypatch):
+    def held():
+        return "".join(key for key in "abcdef" if cache.load("fits", key))
+
+    def store(key, kilobytes):
+        cache.store("fits", key, {"values": np.zeros(kilobytes * 1000, np.uint8)})
+
+    monkeypatch.setenv("FORECAUSE_CACHE_MB", "1")
+    for key in "abc":
+        store(key, 300)
+    cache.load("fits", "a")
+    store("d", 300)
+    assert held() == "acd"
+    store("e", 2000)
+    assert held() == "acde"
+    store("f", 100)
+    assert held() == "acdf"
+
+
+def test_a_fit_outlives_a_cache_that_cannot_be_written(tutorial, tmp_path, caplog):
+    (tmp_path / "fits").write_text("a file where the folder should be")
+    fit, _ = sampled(tutorial.frame[:200])
+    assert "complete, but was not cached" in caplog.text
+    assert str(tmp_path) not in caplog.text
+    np.testing.assert_array_equal(fit.probits, fc.refit(fit).probits)

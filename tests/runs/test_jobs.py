@@ -65,15 +65,15 @@ def test_a_workers_import_error_is_not_blamed_on_memory(tutorial):
     assert "memory" not in job.error
 
 
-def test_a_full_disk_is_a_message_and_leaves_no_result(task, tmp_path):
+def test_on_a_full_disk_the_result_comes_from_the_worker_and_no_part_is_left(task, tmp_path):
     job = Queue().submit(task("gate"), "ann")
     until(lambda: job.progress.fraction)
     psutil.Process(job.process.pid).rlimit(psutil.RLIMIT_FSIZE, (400_000, 400_000))
     (tmp_path / "gate").touch()
     until(lambda: job.state != "running")
-    assert job.state == "failed"
-    assert "Free some disk space" in job.error
-    assert str(tmp_path) not in job.error
+    assert job.state == "done"
+    np.testing.assert_array_equal(job.uncached["values"], np.arange(100_000.0))
+    assert not list(tmp_path.rglob("*.val"))
     assert job.task.cached() is None
 
 
