@@ -35,7 +35,7 @@ def main(arguments: list[str] | None = None) -> int:
     try:
         args.run(args)
     except ForecauseError as error:
-        print(f"forecause: {error}", file=sys.stderr)
+        print(f"forecause: {error}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

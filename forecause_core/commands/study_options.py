@@ -49,9 +49,17 @@ def add_arguments(parser: argparse.ArgumentParser, saved: bool = False) -> None:
         ("--keep", "columns to adjust for, whatever the audit finds"),
         ("--drop", "columns not to adjust for"),
         ("--categories", "columns whose numbers are codes"),
+        ("--quantities", "columns whose numbers are not codes, though they look it"),
     ):
         columns.add_argument(flag, action="append", metavar="A,B", help=meaning)
     columns.add_argument("--label", metavar="COLUMN", help="a column that names the rows")
+    for flag, meaning in (
+        ("--missing-in", "a value that means missing in one column; repeat for more"),
+        ("--valid-in", "a real value that looks like a code for missing; repeat for more"),
+    ):
+        columns.add_argument(
+            flag, action="append", nargs=2, metavar=("COLUMN", "VALUE"), help=meaning
+        )
 
     reading = parser.add_argument_group("reading the file (each is worked out when left out)")
     reading.add_argument("--sheet", help="the sheet of a workbook")
@@ -113,9 +121,19 @@ def load_study(args: argparse.Namespace) -> "Study":
         continuous=args.continuous,
         label=args.label,
         categories=split_names(args.categories, known),
+        quantities=split_names(args.quantities, known),
+        missing_in=_by_column(args.missing_in),
+        valid_in=_by_column(args.valid_in),
         keep=split_names(args.keep, known),
         drop=split_names(args.drop, known),
     )
+
+
+def _by_column(pairs: list[list[str]] | None) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
+    for column, value in pairs or []:
+        values.setdefault(column, []).append(value)
+    return values
 
 
 def given(args: argparse.Namespace) -> list[str]:

@@ -182,7 +182,8 @@ def _settle(name: str, numerals: Numerals, agreed: str | None, usual: str | None
 def missing_numbers(missing: Iterable[str]) -> list[float]:
     """The numbers among the user's spellings of missing, so that -99 also stands for -99.0."""
     words = (word.strip().replace(",", ".") for word in missing)
-    return [float(word) for word in words if re.fullmatch(r"-?\d+(\.\d+)?", word)]
+    numbers = [float(word) for word in words if re.fullmatch(r"-?\d+(\.\d+)?", word)]
+    return numbers + [pa.scalar(n, pa.float32()).as_py() for n in numbers if n % 1]
 
 
 def _without(numbers: pa.Array, missing: tuple[str, ...]) -> pa.Array:

@@ -7,6 +7,10 @@ import numpy as np
 import pandas as pd
 
 from forecause_core.arrays import Floats
+from forecause_core.data.columns import is_category
+
+# The audit's quick regressions pass over categories with more levels than this.
+_MOST_LEVELS = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +39,32 @@ def model_matrix(covariates: pd.DataFrame, *, every_level: bool = False) -> Mode
     for j, (_, _, values) in enumerate(terms):
         matrix[:, j] = values
     return ModelMatrix(matrix, tuple(t[0] for t in terms), tuple(t[1] for t in terms))
+
+
+def standardised(matrix: Floats) -> Floats:
+    """Each column with mean 0 and SD 1, or all 0 if it does not vary."""
+    centred = matrix - matrix.mean(axis=0)
+    spread = centred.std(axis=0)
+    return centred / np.where(spread > 0, spread, np.inf)
+
+
+def standardised_terms(covariates: pd.DataFrame) -> ModelMatrix:
+    """The standardised model matrix, without categories of many levels."""
+    wide = [
+        name
+        for name, column in covariates.items()
+        if is_category(column) and len(column.cat.categories) > _MOST_LEVELS
+    ]
+    terms = model_matrix(covariates.drop(columns=wide))
+    return ModelMatrix(standardised(terms.matrix), terms.names, terms.sources)
+
+
+def leading_terms(covariates: pd.DataFrame, target: Floats) -> ModelMatrix:
+    """The `standardised_terms` nearest to ``target``: at most 100, and one for each ten rows."""
+    terms = standardised_terms(covariates)
+    kept = np.argsort(-abs(terms.matrix.T @ target))[: min(100, len(target) // 10)]
+    names, sources = (tuple(each[j] for j in kept) for each in (terms.names, terms.sources))
+    return ModelMatrix(terms.matrix[:, kept], names, sources)
 
 
 def as_numbers(column: pd.Series) -> Floats:

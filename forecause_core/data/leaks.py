@@ -12,18 +12,38 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from forecause_core.arrays import Floats
+from forecause_core.arrays import Floats, Indices
 from forecause_core.data.audit import ColumnFinding
 from forecause_core.data.columns import is_category, level_name
 from forecause_core.data.study import Role
 
 # Rows that a rule gets wrong, as a share of the target's rarer level. A smooth predictor needs an
 # area under the ROC curve of about 0.99 to reach the second.
-_COPY, _CLOSE = 0.03, 0.10
+_COPY, CLOSE = 0.03, 0.10
 # With fewer rows than this in the rarer level, a strong predictor can be perfect by luck.
 _SURE_ROWS = 20
 # A group rules a level out if at least this many were expected in it and at most 1% of them came.
 _EXPECTED = 15
+# Standard errors that put an association beyond chance, in a table of many columns.
+BEYOND_CHANCE = 3.5
+
+
+@dataclass(frozen=True)
+class Leak(ColumnFinding):
+    """A finding, with what it takes to ask about it.
+
+    Attributes
+    ----------
+    topic : as for `Question`
+    partner : a second column, if the two leak together and either may be the one at fault
+    """
+
+    certain: bool = False
+    topic: str = "may be consequences, not confounders"
+    partner: str | None = None
+
+    def finding(self) -> ColumnFinding:
+        return ColumnFinding(self.column, self.reason, self.certain)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,17 +54,29 @@ class RoleValues:
     role: Role
     values: Floats
 
+    @property
+    def binary(self) -> bool:
+        return self.role.active is not None
+
+    def sample_rows(self, most: int = 4_000) -> Indices:
+        """At most this many rows, the same each time, and half from each level if there are two."""
+        side = self.values == 1 if self.binary else np.arange(len(self.values)) % 2 == 1
+        random = np.random.default_rng(0)
+        halves = (np.flatnonzero(half) for half in (side, ~side))
+        drawn = [random.choice(rows, min(len(rows), most // 2), replace=False) for rows in halves]
+        return np.sort(np.concatenate(drawn))
+
     def level(self, active: bool) -> str:
         return f'"{self.role.column}" = {self.role.active if active else self.role.reference}'
 
 
-def leak(name: str, column: pd.Series, targets: Sequence[RoleValues]) -> ColumnFinding | None:
+def leak(name: str, column: pd.Series, targets: Sequence[RoleValues]) -> Leak | None:
     """The strongest sign that a category, number or date column reveals one of the targets."""
     groups = _Groups.of(column)
     findings = [
-        ColumnFinding(name, reason, bool(certain))
+        Leak(name, reason, bool(certain))
         for target in targets
-        for reason, certain in (_binary if target.role.active else _continuous)(groups, target)
+        for reason, certain in (_binary if target.binary else _continuous)(groups, target)
     ]
     return max(findings, key=lambda finding: finding.certain, default=None)
 
@@ -83,12 +115,12 @@ def _binary(groups: _Groups, target: RoleValues) -> Iterator[tuple[str, bool]]:
     subject = f'the {target.what} "{target.role.column}"'
 
     wrong = min(ones[0] + zeros[1:].sum(), zeros[0] + ones[1:].sum())
-    if wrong <= _CLOSE * rarer:
+    if wrong <= CLOSE * rarer:
         reason = f"reveals {subject} by being missing, {_share(wrong, rows)}"
         yield reason, sure and wrong <= _COPY * rarer
 
     wrong, rule = _best_rule(groups, ones, zeros)
-    if wrong <= _CLOSE * rarer:
+    if wrong <= CLOSE * rarer:
         # A cut-off score or a list of sites may be how treatment was assigned: the confounder.
         exact = wrong == 0 and target.what == "outcome"
         copy = {"few levels": wrong <= _COPY / 3 * rarer, "one value": wrong <= _COPY * rarer}

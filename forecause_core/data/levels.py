@@ -9,6 +9,7 @@ import pandas as pd
 
 from forecause_core.arrays import Flags, Floats
 from forecause_core.data.columns import as_category, doubt, is_number, is_text, level_name, listed
+from forecause_core.data.questions import as_list, refusal
 from forecause_core.data.study import Role
 from forecause_core.errors import ForecauseError
 
@@ -39,9 +40,6 @@ class RoleKeywords:
     reference: str
     above: str
 
-    def flag(self, option: str) -> str:
-        return f"{option}= or --{option.replace('_', '-')}"
-
 
 TREATMENT = RoleKeywords("treatment", "counts as treated", "treated", "control", "treatment_above")
 OUTCOME = RoleKeywords("outcome", "counts as the event", "event", "non_event", "outcome_above")
@@ -56,8 +54,17 @@ class Coded:
     missing: Flags
 
 
+def as_typed(number: float) -> float:
+    """A number as it was typed: 0.2, where single precision holds 0.20000000298."""
+    with np.errstate(over="ignore"):
+        single = np.float32(number)
+    return float(str(single)) if float(single) == number and number % 1 else number
+
+
 def role_levels(column: pd.Series) -> pd.Series:
     """The column as a category, with one level for Yes, yes and Y."""
+    if is_number(column):
+        column = column.map({value: as_typed(value) for value in column.dropna().unique()})
     levels = as_category(column)
     names = list(levels.value_counts().index)
     keys = [name.casefold() for name in names]
@@ -113,10 +120,12 @@ def code_role(
     reference: object = None,
     above: float | None = None,
     continuous: bool | None = False,
+    codes_removed: int = 0,
 ) -> Coded:
     """Code a typed column as 1 and 0, or leave it continuous (if None, when it has many values).
 
-    ``active`` and ``reference`` are each a level or a list of levels.
+    ``active`` and ``reference`` are each a level or a list of levels. Values that were codes for
+    missing still count towards many, so that removing them does not turn a scale into levels.
     """
     if is_number(column):
         column = column.where(np.isfinite(column))
@@ -132,9 +141,9 @@ def code_role(
             "one of these. Leave the other options out."
         )
     if (above is not None or continuous) and not is_number(column):
-        raise ForecauseError(
-            f'The {keywords.role} "{name}" does not hold numbers. Name its levels instead '
-            f"({keywords.flag(keywords.active)})."
+        raise refusal(
+            f'The {keywords.role} "{name}" does not hold numbers. Name its levels instead.',
+            keywords.active,
         )
     if above is not None:
         cut = level_name(float(above))
@@ -142,7 +151,8 @@ def code_role(
         # Stata's single precision holds 0.1 as 0.10000000149, which must not count as above 0.1.
         level = (column == float(np.float32(above))) & (above % 1 != 0)
         return Coded(role, np.where(missing, np.nan, (column > above) & ~level), missing)
-    many = is_number(column) and not chosen and column.nunique() > FEW_VALUES
+    distinct = column.nunique() if is_number(column) and not chosen else 0
+    many = distinct > 2 and distinct + codes_removed > FEW_VALUES
     if continuous or (many and continuous is None):
         return Coded(Role(name), column.to_numpy(dtype=float), missing)
     if many:
@@ -180,9 +190,10 @@ def _sides(
     if len(levels) == 2 and not ones and not zeros:
         plain = plain_active(levels)
         if plain is None:
-            raise ForecauseError(
+            raise refusal(
                 f'The {keywords.role} "{name}" has the levels {listed(levels)}. Say which '
-                f"{keywords.question} ({keywords.flag(keywords.active)})."
+                f"{keywords.question}.",
+                keywords.active,
             )
         ones = [plain]
     rest = [level for level in levels if level not in ones + zeros]
@@ -192,22 +203,19 @@ def _sides(
 
 
 def _not_two(name: str, levels: list[str], keywords: RoleKeywords, numeric: bool) -> ForecauseError:
-    cut = f", or give a threshold ({keywords.flag(keywords.above)})" if numeric else ""
+    remedy, options = "Name the levels to compare", [keywords.active, keywords.reference]
+    if numeric:
+        remedy += ", or give a threshold"
+        options.append(keywords.above)
     if numeric and keywords is OUTCOME:
-        cut += ", or treat it as a quantity (continuous=True or --continuous)"
-    return ForecauseError(
-        f'The {keywords.role} "{name}" has {len(levels):,} levels, not two: {listed(levels)}. Name '
-        f"the levels to compare ({keywords.flag(keywords.active)}, with "
-        f"{keywords.flag(keywords.reference)}){cut}."
-    )
+        remedy += ", or treat it as a quantity"
+        options.append("continuous")
+    found = f'The {keywords.role} "{name}" has {len(levels):,} levels, not two: {listed(levels)}.'
+    return refusal(f"{found} {remedy}.", *options)
 
 
 def _named(name: str, levels: list[str], wanted: object) -> list[str]:
-    if wanted is None:
-        return []
-    several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
-    values = list(wanted) if several else [wanted]  # type: ignore[call-overload]
-    return list(dict.fromkeys(_find(name, levels, level_name(value)) for value in values))
+    return list(dict.fromkeys(_find(name, levels, level_name(value)) for value in as_list(wanted)))
 
 
 def _find(name: str, levels: list[str], wanted: str) -> str:
@@ -220,10 +228,12 @@ def _find(name: str, levels: list[str], wanted: str) -> str:
 
 
 def _number(level: str) -> str:
+    """The number in a level's name, with a fraction in single precision, as Stata holds it."""
     try:
-        return level_name(float(_code(level) or level))
+        number = float(_code(level) or level)
     except ValueError:
         return ""
+    return level_name(np.float32(number) if number % 1 else number)
 
 
 def _sense(level: str) -> str:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from forecause_core.data.columns import level_name, listed
+from forecause_core.errors import ForecauseError
 
 # The most columns of one question whose evidence a message spells out.
 _DETAILED = 5
@@ -106,9 +107,22 @@ def instructions(question: Question) -> str:
     return "\n".join(lines)
 
 
+def refusal(message: str, *keywords: str) -> ForecauseError:
+    """An error whose text suits the app. The ``keywords`` that mend it are named in a note, which
+    a traceback and the command line show."""
+    error = ForecauseError(message)
+    in_shell = ", ".join(map(_option, keywords))
+    error.add_note(f"Use {in_shell} on the command line, or {'=, '.join(keywords)}= in Python.")
+    return error
+
+
+def _option(keyword: str) -> str:
+    return f"--{keyword.replace('_', '-')}"
+
+
 def _option_words(keyword: str, value: object) -> list[str]:
     """A keyword as command-line arguments. A mapping repeats the option with a column and value."""
-    option = f"--{keyword.replace('_', '-')}"
+    option = _option(keyword)
     if isinstance(value, Mapping):
         pairs = [(column, level_name(each)) for column, values in value.items() for each in values]
         return [word for pair in pairs for word in (option, *pair)]

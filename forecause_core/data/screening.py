@@ -7,7 +7,7 @@ import pandas as pd
 
 from forecause_core.arrays import Floats
 from forecause_core.data.audit import ColumnFinding
-from forecause_core.data.columns import is_category, is_number, is_text, level_name
+from forecause_core.data.columns import is_category, is_number, is_text
 
 _ID_WORDS = {"id", "uid", "uuid", "identifier"}
 _FEW_ROWS = 10
@@ -51,9 +51,13 @@ def may_be_rank(name: str, column: pd.Series, targets: list[Floats]) -> bool:
     return any(abs(np.corrcoef(centred, y)[0, 1]) * len(y) ** 0.5 > 5 for y in targets)
 
 
+def words_of(name: str) -> list[str]:
+    """A name's words in lower case, however they are joined: firm_id, FirmID, "firm id 2"."""
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
 def named_as_identifier(name: str) -> bool:
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
-    return any(word.lower() in _ID_WORDS for word in words)
+    return not _ID_WORDS.isdisjoint(words_of(name))
 
 
 def _numeric_identifier(name: str, values: Floats) -> ColumnFinding | None:
@@ -79,19 +83,8 @@ def _numeric_identifier(name: str, values: Floats) -> ColumnFinding | None:
 
 
 def coding_warning(name: str, column: pd.Series) -> str | None:
-    """A warning if numbers look like codes: for groups, or a far-off run of nines for missing."""
-    if not is_number(column):
-        return None
-    if named_as_identifier(name) and (column.dropna() % 1 == 0).all() and column.nunique() > 2:
+    """A warning if whole numbers are named like an identifier."""
+    named = is_number(column) and named_as_identifier(name)
+    if named and (column.dropna() % 1 == 0).all() and column.nunique() > 2:
         return f'"{name}" is used as a quantity. If its numbers are codes, mark it as categories.'
-    for end in (column.min(), column.max()):
-        if not re.fullmatch(r"-9+|99+|99+[78]", level_name(end)):
-            continue
-        rest = column[column != end]
-        low, high = rest.min(), rest.max()
-        if low < high and (max(low - end, end - high) > high - low or end < -9 < 0 <= low):
-            return (
-                f'"{name}" is {level_name(end)} in {(column == end).sum():,} rows, far from its '
-                "other values. If that is a code for missing, say so (the missing option)."
-            )
     return None

@@ -1,25 +1,28 @@
 """From a table and the user's choices to a checked study."""
 
 import difflib
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
-from typing import TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
 
 from forecause_core.arrays import Flags
-from forecause_core.data import leaks, levels, limits, screening
+from forecause_core.data import leaks, levels, limits
 from forecause_core.data.audit import Audit, RowsLeftOut
 from forecause_core.data.cells import Spelling
+from forecause_core.data.codebook import codebook
 from forecause_core.data.columns import (
     as_category,
     as_text,
     clean_name,
+    level_name,
     listed,
     typed_frame,
 )
-from forecause_core.data.selection import select
+from forecause_core.data.questions import as_list
+from forecause_core.data.selection import Declared, ask, select
 from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
 
@@ -39,8 +42,10 @@ class SetUp(TypedDict, total=False):
     treatment_above, outcome_above : values above this number count as treated, or as the event
     continuous : whether the outcome is a quantity; by default, if it has over ten numeric values
     label : a column that names the rows
-    categories : columns whose numbers are codes
+    categories, quantities : columns whose numbers are codes for groups, and whose numbers are not
     keep, drop : columns to adjust for, or not, whatever the audit finds
+    missing_in, valid_in : for each of some columns, values that mean missing there, and values
+        that only look as if they do
     missing, decimal, day_first : as for `read_table`
     """
 
@@ -53,8 +58,11 @@ class SetUp(TypedDict, total=False):
     continuous: bool | None
     label: Hashable | None
     categories: Names
+    quantities: Names
     keep: Names
     drop: Names
+    missing_in: Mapping[Any, object] | None
+    valid_in: Mapping[Any, object] | None
     missing: Iterable[object]
     decimal: str | None
     day_first: bool | None
@@ -88,7 +96,7 @@ def prepare_study(
     Raises
     ------
     OpenQuestions
-        If a column that is in neither ``keep`` nor ``drop`` may be a leak or a confounder.
+        If the data cannot decide something, such as whether a column is a leak or a confounder.
     """
     check_keywords(set_up)
     if not isinstance(frame, pd.DataFrame):
@@ -100,19 +108,32 @@ def prepare_study(
         set_up.get("decimal"), set_up.get("day_first"), set_up.get("missing", ())
     )
     table = typed_frame(frame, spelling)
+    missing_in = _values_by_column(table, set_up.get("missing_in"))
+    for name, values in missing_in.items():
+        table[name] = typed_frame(table[[name]], replace(spelling, missing=values))[name]
     t, y = find_columns(table, [treatment]) + find_columns(table, [outcome])
     if t == y:
         raise ForecauseError(f'"{t}" cannot be both the treatment and the outcome. Change one.')
     label = set_up.get("label")
     named = None if label is None else find_columns(table, [label])[0]
-    coded = find_columns(table, set_up.get("categories", ()))
-    kept, dropped = (
-        find_columns(table, set_up.get("keep", ())),
-        find_columns(table, set_up.get("drop", ())),
-    )
+    kept = find_columns(table, set_up.get("keep", ()))
     chosen = None if covariates is None else find_columns(table, covariates)
-    _check_overlap(t, y, (chosen or []) + kept, kept, dropped)
+    declared = Declared(
+        trusted=(chosen or []) + kept,
+        dropped=find_columns(table, set_up.get("drop", ())),
+        coded=find_columns(table, set_up.get("categories", ())),
+        quantities=find_columns(table, set_up.get("quantities", ())),
+        valid=_values_by_column(table, set_up.get("valid_in")),
+        variables=codebook(table),
+    )
+    _check_overlap(t, y, kept, declared)
 
+    # Where the user has named the levels to compare, no other value gets in.
+    ask(
+        declared.missing_code(name, table[name], keywords.role)
+        for name, keywords in ((t, levels.TREATMENT), (y, levels.OUTCOME))
+        if set_up.get(keywords.active) is None and set_up.get(keywords.reference) is None
+    )
     arm = levels.code_role(
         t,
         table[t],
@@ -129,6 +150,7 @@ def prepare_study(
         set_up.get("non_event"),
         set_up.get("outcome_above"),
         set_up.get("continuous"),
+        len(missing_in.get(y, ())),
     )
     used, rows_left_out = _rows(arm, result)
     targets = [
@@ -136,15 +158,13 @@ def prepare_study(
         leaks.RoleValues("outcome", result.role, result.values[used]),
     ]
     warnings = _check_counts(targets)
+    _check_distinct(targets, table[t][used].equals(table[y][used]))
 
     offered = [n for n in table.columns if n not in (t, y, named)] if chosen is None else chosen
-    trusted = (chosen or []) + kept
-    columns = select(
-        table[list(dict.fromkeys(offered + kept))], used, targets, coded, trusted, dropped
-    )
+    columns = select(table[list(dict.fromkeys(offered + kept))], used, targets, declared)
     adjusted = columns.covariates
     others = table.drop(columns=[t, y, *adjusted.columns])[used]
-    for name in others.columns.intersection(coded):
+    for name in others.columns.intersection(list(declared.coded)):
         others[name] = as_category(others[name])
     if named is not None:
         others[named] = as_text(table[named][used])
@@ -176,14 +196,41 @@ def find_columns(table: pd.DataFrame, names: Names) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _check_overlap(t: str, y: str, chosen: list[str], kept: list[str], dropped: list[str]) -> None:
+def _values_by_column(table: pd.DataFrame, given: object) -> dict[str, tuple[str, ...]]:
+    if not isinstance(given, Mapping | None):
+        raise ForecauseError(
+            f'Give the values for each column, as in {{"bmi": [999]}}, not {given}.'
+        )
+    return {
+        find_columns(table, [name])[0]: tuple(map(level_name, as_list(values)))
+        for name, values in (given or {}).items()
+    }
+
+
+def _check_overlap(t: str, y: str, kept: list[str], declared: Declared) -> None:
     for role, name in (("treatment", t), ("outcome", y)):
-        if name in chosen:
+        if name in declared.trusted:
             raise ForecauseError(
                 f'"{name}" is the {role}, so it cannot also be a covariate. Take it off the list.'
             )
-    if both := [name for name in kept if name in dropped]:
+    if both := [name for name in kept if name in declared.dropped]:
         raise ForecauseError(f"{listed(both)} cannot be both kept and dropped. Choose one.")
+    if both := [name for name in declared.coded if name in declared.quantities]:
+        raise ForecauseError(
+            f"{listed(both)} cannot be both categories and a quantity. Choose one."
+        )
+
+
+def _check_distinct(targets: list[leaks.RoleValues], same_values: bool) -> None:
+    """Refuse an outcome that is the treatment again, under another name or in other units."""
+    treatment, outcome = targets
+    arms = (outcome.values[treatment.values == level] for level in (0, 1))
+    if same_values or all(np.ptp(values) == 0 for values in arms):
+        raise ForecauseError(
+            f'The outcome "{outcome.role.column}" repeats the treatment '
+            f'"{treatment.role.column}" in every row, so one is a copy of the other and there is '
+            "no effect to estimate. Choose another column for one of them."
+        )
 
 
 def _rows(*roles: levels.Coded) -> tuple[Flags, tuple[RowsLeftOut, ...]]:
@@ -210,8 +257,6 @@ def _check_counts(targets: list[leaks.RoleValues]) -> list[str]:
                     f'The outcome "{target.role.column}" is the same in every row used, so no '
                     "effect can be seen. Choose another column."
                 )
-            if code := screening.coding_warning(target.role.column, pd.Series(target.values)):
-                warnings.append(code)
             continue
         for active in (True, False):
             count = int((target.values == active).sum())

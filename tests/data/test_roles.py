@@ -60,9 +60,12 @@ def test_plain_levels_are_inferred_in_either_order(levels, step):
     ],
 )
 def test_other_levels_are_asked_for(levels):
-    with pytest.raises(ForecauseError, match="Say which counts as treated.*--treated") as refusal:
+    with pytest.raises(
+        ForecauseError, match="Say which counts as treated.\n.*--treated"
+    ) as refusal:
         prepare_study(table(t=levels), "t", "y")
     assert all(f'"{level}"' in str(refusal.value) for level in levels)
+    assert "--" not in str(refusal.value)
     for place, level in enumerate(levels):
         assert prepare_study(table(t=levels), "t", "y", treated=level).treated[place]
 
@@ -88,7 +91,7 @@ def test_a_named_level_overrides_the_plain_one(levels, wanted):
 
 @pytest.mark.parametrize("options", [{}, {"treated": "high"}])
 def test_three_levels_are_never_pooled_silently(options):
-    with pytest.raises(ForecauseError, match="3 levels.*--control"):
+    with pytest.raises(ForecauseError, match="(?s)3 levels.*--control"):
         prepare_study(table(t=["none", "low", "high"]), "t", "y", **options)
 
 
@@ -102,7 +105,7 @@ def test_levels_to_compare():
 
 def test_a_dose_needs_a_threshold():
     frame = table(t=[*range(11), np.nan])
-    with pytest.raises(ForecauseError, match="11 levels.*--treatment-above"):
+    with pytest.raises(ForecauseError, match="(?s)11 levels.*--treatment-above"):
         prepare_study(frame, "t", "y")
     study = prepare_study(frame, "t", "y", treatment_above=7)
     assert (study.rows, study.treated.sum()) == (110, 30)
@@ -114,15 +117,23 @@ def test_a_value_at_the_threshold_is_not_above_it_in_single_precision():
     assert prepare_study(frame, "t", "y", treatment_above=0.1).treated.sum() == 40
 
 
+@pytest.mark.parametrize("wanted", [0.2, "0.2", np.float32(0.2), "0.200000002980232"])
+@pytest.mark.parametrize("widened", [False, True])
+def test_a_level_in_single_precision_is_found_and_named_as_typed(wanted, widened):
+    frame = table(t=[0.1, 0.2, 0.3]).astype("float32").astype(float if widened else "float32")
+    study = prepare_study(frame, "t", "y", treated=wanted, control=0.1)
+    assert (study.treatment, study.treated.sum()) == (Role("t", "0.2", "0.1"), 40)
+
+
 def test_an_outcome_with_many_values_is_continuous():
     frame = table(y=np.arange(15) / 2)
     study = prepare_study(frame, "t", "y")
     assert study.outcome == Role("y")
     np.testing.assert_array_equal(study.response, frame["y"])
     assert prepare_study(frame, "t", "y", outcome_above=6).response.sum() == 16
-    with pytest.raises(ForecauseError, match="3 levels.*--continuous"):
-        prepare_study(table(y=[0, 1, 9]), "t", "y")
-    assert prepare_study(table(y=[0, 1, 9]), "t", "y", continuous=True).continuous
+    with pytest.raises(ForecauseError, match="(?s)3 levels.*--continuous"):
+        prepare_study(table(y=[0, 1, 2]), "t", "y")
+    assert prepare_study(table(y=[0, 1, 2]), "t", "y", continuous=True).continuous
 
 
 @pytest.mark.parametrize(
@@ -146,6 +157,12 @@ def test_an_outcome_with_many_values_is_continuous():
         (table(), {"zzz": 1}, "no keyword zzz=. There are .*treated"),
         (table(), {"covariates": ["y"]}, "is the outcome"),
         (table(), {"outcome": "t"}, "both the treatment and the outcome"),
+        (table(y=[1, 0]), {}, '"y" repeats the treatment "t"'),
+        (table(y=["no", "yes"]), {}, '"y" repeats the treatment "t"'),
+        (table(y=[7.5, 3]), {"continuous": True}, '"y" repeats the treatment "t"'),
+        (table(t=range(20), y=range(20)), {"treatment_above": 9}, "repeats the treatment"),
+        (table(x=[1]), {"categories": "x", "quantities": "x"}, "both categories and a quantity"),
+        (table(), {"missing_in": [999]}, "values for each column"),
         (table(x=[1]), {"keep": "x", "drop": "x"}, "both kept and dropped"),
         (table(x=[*map(str, range(20)), "<5"]), {}, 'numbers except for "<5"'),
         (table(x=[f"{i} {'kg' if i % 2 else 'lb'}" for i in range(20)]), {}, "more than one unit"),

@@ -20,9 +20,9 @@ def converged(fit, population="all"):
 
 
 def test_right_heart_catheters_are_harmful(public_data):
-    fit = fc.fit(fc.read_table(public_data("rhc.csv")).frame, "swang1", "dth30")
+    fit = fc.fit(fc.read_table(public_data("rhc.csv")).frame, "swang1", "dth30", drop="adld3p")
     assert fit.rows == 5735
-    assert 0 < converged(fit).lower < 0.04 < converged(fit).upper < 0.08
+    assert 0 < converged(fit).lower < 0.062 < converged(fit).upper < 0.1
     assert fc.tipping_point(fit).sd == pytest.approx(0.30, abs=0.07)
 
 

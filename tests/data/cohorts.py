@@ -1,0 +1,48 @@
+"""A small confounded cohort, and ways to see what the audit makes of it."""
+
+import numpy as np
+import pandas as pd
+
+from forecause_core.data.questions import with_answers
+from forecause_core.data.selection import OpenQuestions
+from forecause_core.data.setup import prepare_study
+
+ROWS = 2000
+
+
+def cohort(seed=0, rows=ROWS, slope=1.0):
+    random = np.random.default_rng(seed)
+    age = random.normal(size=rows)
+    t, y = (slope * age + random.logistic(size=rows) > cut for cut in (0, 0.5))
+    return pd.DataFrame({"t": t.astype(int), "y": y.astype(int), "age": 60 + 10 * age})
+
+
+def noise(seed=1):
+    return np.random.default_rng(seed).random(ROWS)
+
+
+def left_out(study):
+    return {finding.column: finding.reason for finding in study.audit.columns_left_out}
+
+
+def questions(frame, treatment="t", outcome="y", **set_up):
+    try:
+        prepare_study(frame, treatment, outcome, **set_up)
+    except OpenQuestions as stopped:
+        return stopped.questions
+    return ()
+
+
+def asked(*args, **set_up):
+    """The columns of each question."""
+    return [question.columns for question in questions(*args, **set_up)]
+
+
+def answered(frame, treatment="t", outcome="y", **set_up):
+    """The study after the first answer to every question."""
+    for _ in range(4):
+        open_ones = questions(frame, treatment, outcome, **set_up)
+        set_up = with_answers(set_up, [question.answers[0] for question in open_ones])
+        if not open_ones:
+            break
+    return prepare_study(frame, treatment, outcome, **set_up)
