@@ -1,15 +1,16 @@
 """What would the methods my field knows say?"""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import streamlit as st
 
 from forecause_core.charts.comparison import forest_plot
-from forecause_core.methods.options import Options
+from forecause_core.methods.options import MethodOptions
+from forecause_core.methods.ours import options_behind
 from forecause_core.reporting import comparison as words
 from forecause_core.reporting import findings
 from forecause_core.reporting.words import levels
-from forecause_core.sensitivity.tilting import Tilted
 from pages.ui import controls, headline, live, method_details, method_runs, shell, state, text
 
 shell.require()
@@ -18,18 +19,14 @@ shell.require()
 @shell.page
 def other_methods() -> None:
     analysis = state.require_analysis()
-    study, fit, options = analysis.study, None, Options(seed=analysis.settings.seed)
+    study, fit, options = analysis.study, None, MethodOptions()
     # The other methods need not wait for our own fit.
     with st.container(), suppress(shell.Unavailable):
-        ours, _ = controls.either(state.require_fit(), ["risk_difference"], populations=False)
-        fit, study = ours.fit, ours.fit.require_study()
-        if isinstance(ours, Tilted):
-            options = Options(ours.selection, seed=options.seed)
-        else:
-            options = Options(ours.confounder, ours.direction, seed=options.seed)
+        effects, _ = controls.either(state.require_fit(), ["risk_difference"], populations=False)
+        fit, study, options = effects.fit, effects.fit.require_study(), options_behind(effects)
 
     arriving, answer = st.empty(), st.container()
-    options, forest = method_runs.settings(study, options)
+    options, forest = method_runs.settings(study, replace(options, seed=analysis.settings.seed))
     found = words.ordered(method_runs.run(study, options, fit, forest, arriving))
     with answer:
         with st.container(key="headline"):

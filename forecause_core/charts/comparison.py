@@ -5,25 +5,24 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from forecause_core.arrays import Floats
+from forecause_core.arrays import Floats, Indices
 from forecause_core.charts import figure as fg
 from forecause_core.data.study import Study
 from forecause_core.methods.bcf import ForestEffects
 from forecause_core.methods.comparison import OURS
 from forecause_core.methods.finding import Finding
-from forecause_core.sensitivity.effects import Effects
-from forecause_core.sensitivity.tilting import Tilted
+from forecause_core.outcomes import kind_of
 
-_MOST_POINTS = 400
+_MOST_POINTS = 200
 
 
 def unit(study: Study) -> float:
     """What effects are multiplied by for display: risk differences are in percentage points."""
-    return 1.0 if study.continuous else 100.0
+    return kind_of(study).difference.factor
 
 
 def effect_axis(study: Study, words: str = "Effect") -> dict[str, object]:
-    where = f"on {study.outcome.column}" if study.continuous else "in percentage points"
+    where = f"on {study.outcome.column}" if unit(study) == 1 else "in percentage points"
     return fg.axis(fg.text(f"{words} {where}"))
 
 
@@ -65,11 +64,12 @@ def forest_plot(findings: Sequence[Finding], study: Study) -> fg.Figure:
     return fg.figure(traces, effect_axis(study), rows, height, shapes=zero, showlegend=False)
 
 
-def rows_against_ours(theirs: Floats, ours: Effects | Tilted, title: str) -> fg.Figure:
-    """Each row's effect by another method against forecause's. Large studies show a subset."""
-    study, shown = ours.fit.require_study(), ours.fit.sample_rows(_MOST_POINTS)
-    treated, control = ours.row_draws(shown).mean(axis=2)
-    x, y = unit(study) * (treated - control), unit(study) * theirs[shown]
+def rows_against_ours(
+    theirs: Floats, ours: tuple[Indices, Floats], study: Study, title: str
+) -> fg.Figure:
+    """Each row's effect by another method against forecause's. ``ours`` is for some of the rows."""
+    shown, effects = ours
+    x, y = unit(study) * effects, unit(study) * theirs[shown]
     ends = [min(x.min(), y.min()), max(x.max(), y.max())]
     name = "Rows" if len(shown) == study.rows else f"{len(shown)} random rows"
     traces = [
@@ -82,7 +82,7 @@ def rows_against_ours(theirs: Floats, ours: Effects | Tilted, title: str) -> fg.
 def ranked_rows(effects: ForestEffects, study: Study) -> fg.Figure:
     """Each row's effect and interval, from the lowest effect to the highest."""
     order = np.argsort(effects.rows)
-    places = np.linspace(0, 100, min(len(order), _MOST_POINTS // 2))
+    places = np.linspace(0, 100, min(len(order), _MOST_POINTS))
     shown = order[np.round(places / 100 * (len(order) - 1)).astype(int)]
     mean, lower, upper = (
         unit(study) * part[shown] for part in (effects.rows, effects.lower, effects.upper)

@@ -2,23 +2,17 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from forecause_core.arrays import Floats
 from forecause_core.errors import ForecauseError
 from forecause_core.methods.biprobit import Biprobit, Profile, biprobit, summarise
-from forecause_core.methods.finding import Finding, Method, NotApplicable, Threshold
+from forecause_core.methods.finding import Finding, Method, Threshold
 from forecause_core.methods.probit import outcome_probit, probit
-from forecause_core.methods.sample import Sample
+from forecause_core.methods.sample import NotApplicable, Sample
 from forecause_core.newton import Point, maximise
-
-METHOD = Method(
-    "altonji",
-    "Altonji-Elder-Taber",
-    "The covariates are like a random draw from everything that drives the outcome.",
-    gives_threshold=True,
-)
 
 
 @dataclass(frozen=True)
@@ -57,11 +51,15 @@ class Altonji:
     def unsolved(self) -> str:
         return self.sample.once(_equal_or_why_not)[1]
 
+    def to_dict(self) -> dict[str, Any]:
+        equal = self.equal
+        return {"equal_selection": equal and {"rho": equal.rho.estimate, **equal.effect.to_dict()}}
+
 
 def implied_bias(sample: Sample, fixed: Collection[str] = ()) -> ImpliedBias:
     """By probit for a yes/no outcome, otherwise by least squares net of ``fixed`` covariates."""
-    short, long = sample.require_yardstick(sample.terms_of(fixed))
-    if not sample.binary:
+    short, long = sample.short_and_long(sample.terms_of(fixed))
+    if not sample.yes_no:
         bias = long.yy * (short.ty - long.ty) / ((short.yy - long.yy) * long.tt)
         return ImpliedBias(long.slope, bias)
     if fixed:
@@ -126,7 +124,7 @@ def _implied_rho(at: Floats, spread: Floats) -> Point:
 
 
 def assess(sample: Sample, fixed: Collection[str] = ()) -> Finding:
-    implied = implied_bias(sample, () if sample.binary else fixed)
+    implied = implied_bias(sample, () if sample.yes_no else fixed)
     meaning = (
         "How many times as strong as selection on the covariates the selection on unobservables "
         "must be to produce the whole estimate."
@@ -139,7 +137,7 @@ def assess(sample: Sample, fixed: Collection[str] = ()) -> Finding:
             f"The ratio leaves out {implied.set_aside:,} rows whose outcome the covariates "
             "predict perfectly."
         )
-    if fixed and sample.binary:
+    if fixed and sample.yes_no:
         notes.append("A probit cannot partial covariates out, so all of them are compared with.")
     threshold = Threshold("ratio", "Implied-bias ratio", implied.ratio, meaning)
     detail = Altonji(implied, sample)
@@ -147,7 +145,7 @@ def assess(sample: Sample, fixed: Collection[str] = ()) -> Finding:
 
 
 def _equal_or_why_not(sample: Sample) -> tuple[Biprobit | None, str]:
-    if not sample.binary:
+    if not sample.yes_no:
         return None, "For a continuous outcome it is Oster's estimate at delta = 1 and Rmax = 1."
     try:
         equal = equal_selection(sample.once(biprobit))
@@ -156,3 +154,15 @@ def _equal_or_why_not(sample: Sample) -> tuple[Biprobit | None, str]:
     except np.linalg.LinAlgError:
         return None, "The likelihood is flat there. Use fewer covariates."
     return equal, "" if equal else "The constraint drives rho to 1 or -1, so it has no solution."
+
+
+METHOD = Method(
+    "altonji",
+    "Altonji-Elder-Taber",
+    "The covariates are like a random draw from everything that drives the outcome.",
+    lambda given: given.sample.once(assess, given.options.fixed),
+    outcomes=("yes_no", "continuous"),
+    gives=("threshold",),
+    position=7,
+    extras=Altonji.to_dict,
+)

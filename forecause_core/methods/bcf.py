@@ -1,8 +1,7 @@
 """Bayesian causal forest (Hahn, Murray and Carvalho 2020), through stochtree's ``BCFModel``."""
 
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,16 +15,11 @@ from forecause_core.errors import ForecauseError
 from forecause_core.estimate import TAILS, Estimate
 from forecause_core.fitting.convergence import MAX_RHAT, Convergence
 from forecause_core.fitting.features import tree_features
-from forecause_core.methods.finding import Finding, Method, NotApplicable
-from forecause_core.methods.options import column
+from forecause_core.methods.finding import Finding, Inputs, Method
+from forecause_core.methods.options import MethodOptions, column
+from forecause_core.methods.sample import NotApplicable
 from forecause_core.progress import Listener, Progress, ignore
 
-METHOD = Method(
-    "bcf",
-    "Bayesian causal forest",
-    "No hidden confounding. The effect may differ between rows, and is shrunk towards one value.",
-    gives_effect=True,
-)
 _FEWEST_ROWS = 20
 
 
@@ -46,6 +40,10 @@ class ForestSettings:
                 "The causal forest needs at least 2 chains, 4 draws and 4 trees, and a seed and "
                 "burn-in of 0 or more."
             )
+
+    @classmethod
+    def of(cls, options: MethodOptions) -> "ForestSettings":
+        return cls(options.group, options.seed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,17 +72,10 @@ class ForestEffects:
     def to_frame(self, index: pd.Index | None = None) -> pd.DataFrame:
         return pd.DataFrame({"effect": self.rows, "lower": self.lower, "upper": self.upper}, index)
 
-    def to_arrays(self) -> dict[str, Floats]:
-        return dict(vars(self))
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Floats]) -> "ForestEffects":
-        return cls(*(arrays[each.name] for each in fields(cls)))
-
 
 def sample(study: Study, options: dict[str, Any], progress: Listener) -> dict[str, Floats]:
     """``causal_forest`` in the form of a cached task: plain options in, plain arrays out."""
-    return causal_forest(study, ForestSettings(**options), progress).to_arrays()
+    return dict(vars(causal_forest(study, ForestSettings(**options), progress)))
 
 
 def causal_forest(
@@ -116,11 +107,8 @@ def causal_forest(
 
     effects = np.empty((study.rows, settings.chains, settings.draws), np.float32)
     for chain, seed in enumerate(seeds):
-        progress(
-            Progress(
-                (chain + 0.3) / (len(seeds) + 0.3), f"Sampling chain {chain + 1} of {len(seeds)}"
-            )
-        )
+        done = (chain + 0.3) / (len(seeds) + 0.3)
+        progress(Progress(done, f"Sampling chain {chain + 1} of {len(seeds)}"))
         model = BCFModel()
         model.sample(
             features,
@@ -179,6 +167,11 @@ def _general(seed: int, weights: Floats, binary: bool) -> dict[str, Any]:
     return shared | link if binary else shared
 
 
+def _run(given: Inputs) -> Finding:
+    check(given.study, ForestSettings.of(given.options))
+    return assess(given.forest(), given.options.group)
+
+
 def assess(effects: ForestEffects, group: str | None = None) -> Finding:
     notes = []
     if not effects.rhat < MAX_RHAT:
@@ -188,3 +181,14 @@ def assess(effects: ForestEffects, group: str | None = None) -> Finding:
         )
     variant = "" if group is None else f"random effects for {group}"
     return Finding(METHOD, effects.average, variant, notes=tuple(notes), detail=effects)
+
+
+METHOD = Method(
+    "bcf",
+    "Bayesian causal forest",
+    "No hidden confounding. The effect may differ between rows, and is shrunk towards one value.",
+    _run,
+    outcomes=("yes_no", "continuous"),
+    slow=True,
+    position=4,
+)

@@ -12,9 +12,8 @@ from scipy.special import ndtr
 from forecause_core.arrays import Floats
 from forecause_core.errors import ForecauseError
 from forecause_core.estimate import Estimate
-from forecause_core.methods.bivariate import Model, require_rho
-from forecause_core.methods.finding import CRITICAL, NotApplicable, wald
-from forecause_core.methods.sample import Sample
+from forecause_core.methods.bivariate import Likelihood, require_rho
+from forecause_core.methods.sample import CRITICAL, NotApplicable, Sample, wald
 from forecause_core.newton import Point, maximise
 from forecause_core.threads import one_blas_thread
 
@@ -51,7 +50,7 @@ class Biprobit:
         return ndtr(self.outcome_index + self.coefficient.estimate) - ndtr(self.outcome_index)
 
 
-def summarise(model: Model, top: Point, rho: float, rho_gradient: Floats | None) -> Biprobit:
+def summarise(model: Likelihood, top: Point, rho: float, rho_gradient: Floats | None) -> Biprobit:
     """Read a maximum whose argument starts with the coefficients, and on which rho may depend."""
     size = len(model.start)
     coefficients, covariance = top.at[:size], np.linalg.inv(-top.hessian)
@@ -88,7 +87,7 @@ def summarise(model: Model, top: Point, rho: float, rho_gradient: Floats | None)
 class Profile:
     """The maximum at each of ``rhos``. ``coefficients`` is (rhos, coefficients)."""
 
-    model: Model = field(repr=False)
+    model: Likelihood = field(repr=False)
     rhos: Floats
     log_likelihoods: Floats
     effects: tuple[Estimate, ...]
@@ -148,14 +147,14 @@ class Profile:
 def biprobit(sample: Sample, instruments: ArrayLike | None = None) -> Profile:
     """Profile the likelihood over rho. ``instruments`` enter the treatment equation only."""
     if instruments is None:
-        return _profile(Model(sample))
+        return _profile(Likelihood(sample))
     values = np.asarray(instruments, dtype=float)
     if len(values) != sample.rows or not values.size or not np.isfinite(values).all():
         raise ForecauseError("An instrument needs a finite value in every row. Drop or fill gaps.")
-    return _profile(Model(sample, values.reshape(sample.rows, -1)))
+    return _profile(Likelihood(sample, values.reshape(sample.rows, -1)))
 
 
-def _profile(model: Model) -> Profile:
+def _profile(model: Likelihood) -> Profile:
     """Walk out from rho = 0, extrapolating each fit's start from the fits before it."""
     found = {0.0: _with_rho_fixed(model, 0.0, model.start)}
     for side in (GRID[GRID > 0], GRID[GRID < 0][::-1]):
@@ -172,7 +171,7 @@ def _profile(model: Model) -> Profile:
     return Profile(model, GRID, np.array(heights), effects, coefficients)
 
 
-def _with_rho_fixed(model: Model, rho: float, start: Floats) -> Point:
+def _with_rho_fixed(model: Likelihood, rho: float, start: Floats) -> Point:
     def objective(at: Floats) -> Point | None:
         full = model.evaluate(np.append(at, rho))
         return full and Point(at, full.value, full.gradient[:-1], full.hessian[:-1, :-1])

@@ -1,23 +1,19 @@
 """The bivariate probit's entry in the comparison: which rho it reports, and with what cautions."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from forecause_core.data.design import model_matrix
 from forecause_core.errors import ForecauseError
 from forecause_core.methods.biprobit import GRID, Biprobit, Profile, biprobit
-from forecause_core.methods.finding import Finding, Method, NotApplicable, Threshold
-from forecause_core.methods.sample import Sample
+from forecause_core.methods.bivariate import LARGEST_RHO
+from forecause_core.methods.finding import Finding, Inputs, Method, Threshold
+from forecause_core.methods.options import column
+from forecause_core.methods.ours import implied_rho
+from forecause_core.methods.sample import NotApplicable, Sample
 
-METHOD = Method(
-    "biprobit",
-    "Bivariate probit",
-    "Treatment and outcome follow linear probits whose errors are jointly normal with "
-    "correlation rho.",
-    gives_effect=True,
-    gives_threshold=True,
-)
 _WEAK_INSTRUMENT = 10
 _MOST_LEVELS = 100
 
@@ -28,6 +24,18 @@ class Reported:
 
     fitted: Biprobit
     profile: Profile
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"rho": self.fitted.rho.to_dict(), "coefficient": self.fitted.coefficient.to_dict()}
+
+
+def _run(given: Inputs) -> Finding:
+    name, rho = given.options.instrument, given.options.rho
+    if name is not None:
+        return assess(given.sample.once(instrumented, column(given.study, name), key=name), rho)
+    profile = given.sample.once(biprobit)
+    implied = implied_rho(given.options, profile.effects[len(GRID) // 2].estimate)
+    return assess(profile, max(-LARGEST_RHO, min(implied, LARGEST_RHO)) if rho is None else rho)
 
 
 def assess(profile: Profile, rho: float | None = None) -> Finding:
@@ -94,3 +102,16 @@ def instrumented(sample: Sample, instrument: pd.Series) -> Profile:
     if name in sample.sources:
         sample = sample.keeping(~sample.terms_of([name]))
     return biprobit(sample, model_matrix(instrument.to_frame()).matrix)
+
+
+METHOD = Method(
+    "biprobit",
+    "Bivariate probit",
+    "Treatment and outcome follow linear probits whose errors are jointly normal with "
+    "correlation rho.",
+    _run,
+    outcomes=("yes_no",),
+    gives=("effect", "threshold"),
+    position=5,
+    extras=Reported.to_dict,
+)

@@ -11,7 +11,6 @@ from scipy.special import log_ndtr, logsumexp, ndtr, owens_t, roots_laguerre
 
 from forecause_core.arrays import Floats
 from forecause_core.errors import ForecauseError
-from forecause_core.methods.finding import NotApplicable
 from forecause_core.methods.linear import Columns, independent
 from forecause_core.methods.probit import (
     log_density,
@@ -20,7 +19,7 @@ from forecause_core.methods.probit import (
     probit,
     require_cases,
 )
-from forecause_core.methods.sample import Sample
+from forecause_core.methods.sample import NotApplicable, Sample
 from forecause_core.newton import Point
 from forecause_core.threads import in_threads
 
@@ -59,7 +58,7 @@ def _log_tail(h: Floats, k: Floats, r: Floats, s: Floats) -> Floats:
     return logsumexp(terms, axis=0) - np.log(rate)
 
 
-class Model:
+class Likelihood:
     """The two equations for one sample, with ``instruments`` shaped (rows, instruments).
 
     Coefficients are one vector on the scale of ``columns``: the treatment equation's (controls,

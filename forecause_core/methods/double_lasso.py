@@ -1,23 +1,17 @@
 """Post-double-selection LASSO (Belloni, Chernozhukov and Hansen 2014)."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement, compress
 
 import numpy as np
 
 from forecause_core.estimate import Estimate
-from forecause_core.methods.finding import Finding, Method, NotApplicable, wald
+from forecause_core.methods.finding import Finding, Inputs, Method
 from forecause_core.methods.lasso import PENALTIES, select
 from forecause_core.methods.linear import REDUNDANT
-from forecause_core.methods.sample import Sample
+from forecause_core.methods.sample import NotApplicable, Sample, wald
 
-METHOD = Method(
-    "double_lasso",
-    "Post-double-selection",
-    "No hidden confounding, one linear effect for all rows, and few controls that matter.",
-    gives_effect=True,
-)
 # The expanded matrix and its cross-products are held in memory several times over.
 _MOST_TERMS, _MOST_CELLS = 3_000, 30_000_000
 
@@ -65,7 +59,8 @@ def double_lasso(
     chosen[:, free] = select(left[:, 2:][:, free], left[:, :2].T, penalty, seed)
 
     slope = sample.keeping(forced | chosen.any(axis=0)).require_regression()
-    error = float(slope.sandwich * np.sqrt(sample.rows / (slope.freedom + 1)))
+    # The authors' small-sample factor counts one parameter fewer than HC1 does.
+    error = float(slope.robust_error * np.sqrt(slope.freedom / (slope.freedom + 1)))
     for_outcome, for_treatment = (tuple(compress(sample.names, kept)) for kept in chosen)
     effect = wald(slope.value, error)
     return DoubleSelection(effect, error, for_outcome, for_treatment, base.names, int(free.sum()))
@@ -93,18 +88,30 @@ def expanded(sample: Sample, fixed: Collection[str] = ()) -> Sample:
     matrix = np.column_stack([terms, *(centred[:, i] * centred[:, j] for i, j in pairs)])
     names = sample.names
     added = tuple(f"{names[i]} squared" if i == j else f"{names[i]} × {names[j]}" for i, j in pairs)
-    return Sample(sample.response, sample.treatment, matrix, names + added, sample.sources + added)
+    return replace(sample, terms=matrix, names=names + added, sources=sample.sources + added)
 
 
-def assess(
-    sample: Sample,
-    fixed: Collection[str] = (),
-    penalty: str = "plugin",
-    expand: bool = False,
-    seed: int = 0,
+def _run(given: Inputs) -> Finding:
+    chosen = given.options
+    return given.sample.once(_assess, chosen.fixed, chosen.penalty, chosen.expand, chosen.seed)
+
+
+def _assess(
+    sample: Sample, fixed: Collection[str], penalty: str, expand: bool, seed: int
 ) -> Finding:
     if not sample.names:
         raise NotApplicable("It chooses among covariates, and there are none. Add some.")
     result = double_lasso(sample, fixed, penalty=penalty, expand=expand, seed=seed)
     variant = PENALTIES[penalty] + (", with squares and interactions" if expand else "")
     return Finding(METHOD, result.effect, variant, detail=result)
+
+
+METHOD = Method(
+    "double_lasso",
+    "Post-double-selection",
+    "No hidden confounding, one linear effect for all rows, and few controls that matter.",
+    _run,
+    outcomes=("yes_no", "continuous"),
+    position=3,
+    extras=lambda kept: {"for_outcome": kept.for_outcome, "for_treatment": kept.for_treatment},
+)

@@ -1,29 +1,62 @@
-"""The one kind of result that every method gives."""
+"""What a method declares, what it is given, and the one kind of result that it gives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
+from weakref import WeakKeyDictionary
 
-from scipy.special import ndtri
+from forecause_core.data.study import Study
+from forecause_core.estimate import Estimate
+from forecause_core.methods.options import MethodOptions
+from forecause_core.methods.sample import Sample
 
-from forecause_core.errors import ForecauseError
-from forecause_core.estimate import TAILS, Estimate
-
-CRITICAL = float(ndtri(TAILS[1]))
-
-
-class NotApplicable(ForecauseError):
-    """The method has no answer for this study. The message says why."""
+# Kept while the study is, so that asking again with one option changed redoes one method.
+_SAMPLES: WeakKeyDictionary[Study, Sample] = WeakKeyDictionary()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """``fit`` and ``forest`` fetch the two slow results: our own fit, and the causal forest's."""
+
+    study: Study
+    options: MethodOptions
+    fit: Callable[[], Any]
+    forest: Callable[[], Any]
+
+    @property
+    def sample(self) -> Sample:
+        if self.study not in _SAMPLES:
+            _SAMPLES[self.study] = Sample.of(self.study)
+        return _SAMPLES[self.study]
+
+
+@dataclass(frozen=True, eq=False)
 class Method:
-    """A method's name in code and in print, what it assumes, and which questions it answers."""
+    """A method's one declaration. It does not apply to anything that it has not declared.
+
+    Attributes
+    ----------
+    key, title : its name in code and in print
+    assumes : what it assumes, as a sentence
+    run : gives its finding, or raises ``NotApplicable``
+    outcomes : the ``Outcome.key`` of each kind that it can analyse
+    designs : which of "weights", "clusters" (and strata) and "within" it allows for
+    gives : "effect", "threshold" or both, which are the tables that it has rows in
+    slow : whether it needs a forest, and so is left out of the quick methods
+    position : where it comes in tables and charts, lowest first
+    extras : from its finding's ``detail`` to more entries for the JSON
+    """
 
     key: str
     title: str
     assumes: str
-    gives_effect: bool = False
-    gives_threshold: bool = False
+    run: Callable[[Inputs], "Finding"] = field(repr=False)
+    outcomes: tuple[str, ...] = ()
+    designs: tuple[str, ...] = ()
+    gives: tuple[str, ...] = ("effect",)
+    slow: bool = False
+    position: int = 100
+    extras: Callable[[Any], dict[str, Any]] | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -71,8 +104,3 @@ class Finding:
             "thresholds": {threshold.key: threshold.value for threshold in self.thresholds},
             "notes": list(self.notes),
         }
-
-
-def wald(value: float, error: float, critical: float = CRITICAL) -> Estimate:
-    """The 95% interval of an estimate with this standard error."""
-    return Estimate(float(value), float(value - critical * error), float(value + critical * error))

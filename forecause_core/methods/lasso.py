@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import ndtri
 from sklearn.linear_model import lasso_path
-from sklearn.model_selection import KFold
 
 from forecause_core.arrays import Flags, Floats
+from forecause_core.data.sampling import Sampling
 from forecause_core.sensitivity.effects import require_choice
 
 PENALTIES = {
@@ -92,12 +92,15 @@ def _along_path(x: Floats, gram: Floats, y: Floats, penalty: str, seed: int) -> 
 
 def _held_out_errors(x: Floats, y: Floats, alphas: Floats, seed: int) -> Floats:
     """Mean squared errors, (folds, alphas), standardising inside each training fold."""
-    errors = []
-    for train, test in KFold(min(_FOLDS, len(y)), shuffle=True, random_state=seed % 2**32).split(x):
-        seen, level = x[train], y[train].mean()
-        centre, scale = seen.mean(axis=0), np.where(np.ptp(seen, axis=0), seen.std(axis=0), np.inf)
-        seen = (seen - centre) / scale
-        path = _path(seen, y[train] - level, alphas, seen.T @ seen, 1e-4)
+    errors, folds = [], Sampling(len(y)).folds(_FOLDS, seed)
+    for test in folds == np.unique(folds)[:, None]:
+        training, level = x[~test], y[~test].mean()
+        centre, scale = (
+            training.mean(axis=0),
+            np.where(np.ptp(training, axis=0), training.std(axis=0), np.inf),
+        )
+        training = (training - centre) / scale
+        path = _path(training, y[~test] - level, alphas, training.T @ training, 1e-4)
         predicted = level + (x[test] - centre) / scale @ path
         errors.append(np.mean((y[test, None] - predicted) ** 2, axis=0))
     return np.array(errors)

@@ -45,7 +45,7 @@ class Columns:
         return np.block([[dense, mixed.T], [mixed, rare]])[np.ix_(self._order, self._order)]
 
     @cached_property
-    def restraint(self) -> Floats:
+    def outlier_weight(self) -> Floats:
         """For each row, a factor up to 1 that brings its wildest value within a typical range."""
         wildest = np.ones(len(self.matrix))
         for values in self.matrix.T:

@@ -1,22 +1,20 @@
 """What a user can choose about the comparison."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import pandas as pd
 
-from forecause_core.confounders import Confounder, Normal
 from forecause_core.data.setup import find_columns
 from forecause_core.data.study import Study
-from forecause_core.errors import ForecauseError
 from forecause_core.fitting.settings import Settings
 from forecause_core.methods.bivariate import require_rho
 from forecause_core.methods.lasso import PENALTIES
-from forecause_core.sensitivity.effects import SIGNS, require_choice
-from forecause_core.sensitivity.selection import Selection
+from forecause_core.sensitivity.effects import require_choice
 
 
 @dataclass(frozen=True)
-class Options:
+class MethodOptions:
     """Each choice reaches only the methods named beside it.
 
     Attributes
@@ -33,41 +31,23 @@ class Options:
     seed : the forests, the bootstrap and the cross-validation folds
     """
 
-    confounder: Confounder | Selection = Normal(0.0)
+    confounder: Any = None
     direction: str | None = None
     rho: float | None = None
-    instrument: str | None = None
-    fixed: tuple[str, ...] = ()
+    instrument: Any = None
+    fixed: Any = ()
     penalty: str = "plugin"
     expand: bool = False
-    group: str | None = None
+    group: Any = None
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if not isinstance(self.confounder, Confounder | Selection):
-            raise ForecauseError(
-                "confounder must be a density, such as Normal(sd=0.5), or a Selection."
-            )
-        if self.direction is not None:
-            require_choice("direction", self.direction, SIGNS)
         require_choice("penalty", self.penalty, PENALTIES)
         require_rho(self.rho or 0.0)
         object.__setattr__(self, "seed", Settings(seed=self.seed).seed)
 
-    @property
-    def sd(self) -> float:
-        """The confounder's SD. A selection has none."""
-        return self.confounder.sd if isinstance(self.confounder, Confounder) else 0.0
-
-    def checked(self, study: Study) -> "Options":
+    def checked(self, study: Study) -> "MethodOptions":
         """With each column spelled as the study has it."""
-        if study.continuous and (self.sd or self.direction):
-            raise ForecauseError(
-                "This outcome is continuous, so an SD and a direction do not apply. Give the "
-                "confounding as a Selection, or with --share or --gamma."
-            )
-        if not study.continuous and isinstance(self.confounder, Selection):
-            raise ForecauseError("This outcome is yes/no. Give a density, such as Normal(sd=0.5).")
         instrument, group = (
             None if name is None else str(column(study, name).name)
             for name in (self.instrument, self.group)

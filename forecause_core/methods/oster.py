@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import Polynomial
@@ -14,13 +15,6 @@ from forecause_core.methods.finding import Finding, Method, Threshold
 from forecause_core.methods.sample import Sample, Sums
 from forecause_core.threads import in_threads, one_blas_thread
 
-METHOD = Method(
-    "oster",
-    "Oster",
-    "A linear model, in which the unobservables are uncorrelated with the covariates and would "
-    "raise R-squared to Rmax.",
-    gives_threshold=True,
-)
 RESAMPLES = 400
 _AT_ONCE = 16
 
@@ -180,13 +174,18 @@ class Oster:
             Estimate(effect, *np.nanquantile(adjusted, TAILS).tolist()),
         )
 
+    def to_dict(self) -> dict[str, Any]:
+        bounds = self.bounds()
+        ends = bounds and {name: end.to_dict() for name, end in vars(bounds).items()}
+        return {"rmax": self.moments.default_rmax, "bounding_set": ends}
+
 
 def oster(
     sample: Sample, fixed: Collection[str] = (), *, resamples: int = RESAMPLES, seed: int = 0
 ) -> Oster:
     """``fixed`` covariates are partialled out first, and count in neither R-squared."""
     always = sample.terms_of(fixed)
-    moments = Moments.from_sums(*sample.require_yardstick(always), sample.rows)
+    moments = Moments.from_sums(*sample.short_and_long(always), sample.rows)
     return Oster(moments, partial(_bootstrap, sample, always, resamples, seed))
 
 
@@ -236,3 +235,16 @@ def assess(sample: Sample, fixed: Collection[str] = (), seed: int = 0) -> Findin
             "resampling inflates it further. Treat delta and the intervals as rough."
         )
     return Finding(METHOD, thresholds=thresholds, notes=tuple(notes), detail=result)
+
+
+METHOD = Method(
+    "oster",
+    "Oster",
+    "A linear model, in which the unobservables are uncorrelated with the covariates and would "
+    "raise R-squared to Rmax.",
+    lambda given: given.sample.once(assess, given.options.fixed, given.options.seed),
+    outcomes=("yes_no", "continuous"),
+    gives=("threshold",),
+    position=8,
+    extras=Oster.to_dict,
+)

@@ -11,9 +11,8 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from forecause_core.arrays import Flags, Floats, Indices
-from forecause_core.methods.finding import NotApplicable
 from forecause_core.methods.linear import Columns
-from forecause_core.methods.sample import Sample
+from forecause_core.methods.sample import NotApplicable, Sample
 from forecause_core.newton import Point, maximise
 
 # Costs RIDGE / 2 times the mean squared index: a hundred-millionth of 10,000 rows' information.
@@ -24,7 +23,7 @@ _FEWEST_PER_TERM = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Probit:
+class ProbitFit:
     """``index`` and ``separated`` are (rows,); ``unbounded`` flags coefficients with no maximum."""
 
     coefficients: Floats
@@ -38,13 +37,15 @@ def log_density(z: Floats) -> Floats:
 
 
 def penalty(columns: Columns, among: Indices) -> Floats:
-    """Restrained, or a row coded 99999 would pay so much that it shrank the coefficient."""
+    """The ridge matrix. Outliers count less, or a row coded 99999 would shrink a coefficient."""
     return (
-        RIDGE * columns.weighted(columns.restraint**2)[np.ix_(among, among)] / len(columns.matrix)
+        RIDGE
+        * columns.weighted(columns.outlier_weight**2)[np.ix_(among, among)]
+        / len(columns.matrix)
     )
 
 
-def probit(columns: Columns, among: Indices, response: Floats) -> Probit:
+def probit(columns: Columns, among: Indices, response: Floats) -> ProbitFit:
     """The probit of a 0/1 ``response`` on the full-rank columns ``among``."""
     matrix, ridge, sign = columns.matrix[:, among], penalty(columns, among), 2 * response - 1
 
@@ -61,13 +62,13 @@ def probit(columns: Columns, among: Indices, response: Floats) -> Probit:
         raise NotApplicable("The probit fit did not converge. Use fewer covariates.")
     drift = np.linalg.solve(-top.hessian, ridge @ top.at)
     unbounded = np.abs(drift / columns.scale[among]) > _DRIFT
-    separated = np.abs(matrix @ drift) * columns.restraint > _DRIFT
-    return Probit(top.at, matrix @ top.at, separated, unbounded)
+    separated = np.abs(matrix @ drift) * columns.outlier_weight > _DRIFT
+    return ProbitFit(top.at, matrix @ top.at, separated, unbounded)
 
 
-def outcome_probit(sample: Sample) -> Probit:
+def outcome_probit(sample: Sample) -> ProbitFit:
     """The outcome on the controls and, last, the treatment, if its coefficient is finite."""
-    if not sample.binary:
+    if not sample.yes_no:
         raise NotApplicable("It models a yes/no outcome, and this outcome is continuous.")
     sample.require_regression()
     require_cases(sample.response, len(sample.controls), "outcome")

@@ -12,23 +12,9 @@ from statsmodels.stats.proportion import confint_proportions_2indep
 from forecause_core.errors import ForecauseError
 from forecause_core.estimate import TAILS, Estimate
 from forecause_core.methods.evalue import evalues, from_standardised_difference
-from forecause_core.methods.finding import Finding, Method, NotApplicable, Threshold, wald
+from forecause_core.methods.finding import Finding, Method, Threshold
 from forecause_core.methods.probit import outcome_probit
-from forecause_core.methods.sample import Sample
-
-CRUDE = Method("crude", "Crude", "The two groups are alike, as in a trial.", gives_effect=True)
-ADJUSTED = Method(
-    "regression",
-    "Regression-adjusted",
-    "No hidden confounding, and the covariates act additively, with no interactions.",
-    gives_effect=True,
-)
-EVALUE = Method(
-    "evalue",
-    "E-value",
-    "Nothing about the confounder's shape: it is a worst case on the risk-ratio scale.",
-    gives_threshold=True,
-)
+from forecause_core.methods.sample import NotApplicable, Sample, wald
 
 
 @dataclass(frozen=True)
@@ -49,7 +35,7 @@ def crude(sample: Sample) -> Estimate:
     one, zero = (sample.response[sample.treatment == level] for level in (1, 0))
     if len(one) + len(zero) < sample.rows or min(len(one), len(zero)) < 2:
         raise ForecauseError("Give a 0/1 treatment with at least two rows in each group.")
-    if sample.binary:
+    if sample.yes_no:
         counts = one.sum(), len(one), zero.sum(), len(zero)
         lower, upper = confint_proportions_2indep(*counts, method="newcomb", compare="diff")
     else:
@@ -60,21 +46,19 @@ def crude(sample: Sample) -> Estimate:
 def adjusted(sample: Sample) -> Regression:
     """Logistic risks averaged over the rows, or least squares. Errors are robust (HC1)."""
     slope, reason = sample.require_regression(), ""
-    correction = sample.rows / slope.freedom
-    if sample.binary:
+    if sample.yes_no:
         try:
             # A logistic fit has a finite maximum in just the cases that a probit has one.
             sample.once(outcome_probit)
         except NotApplicable as error:
             reason = str(error)
         else:
-            return _logistic(sample, correction)
-    spread = float(slope.sandwich * np.sqrt(correction))
-    effect = wald(slope.value, spread, stats.t.ppf(TAILS[1], slope.freedom))
-    return Regression(effect, spread, linear_because=reason)
+            return _logistic(sample)
+    effect = wald(slope.value, slope.robust_error, stats.t.ppf(TAILS[1], slope.freedom))
+    return Regression(effect, slope.robust_error, linear_because=reason)
 
 
-def _logistic(sample: Sample, correction: float) -> Regression:
+def _logistic(sample: Sample) -> Regression:
     matrix = np.column_stack([sample.columns.matrix[:, sample.controls], sample.treatment])
     # An extreme row overflows the link harmlessly: its risk is 0 or 1 either way.
     with np.errstate(over="ignore"):
@@ -84,7 +68,7 @@ def _logistic(sample: Sample, correction: float) -> Regression:
     # statsmodels' own sandwich is NaN as soon as one risk rounds to 0 or 1.
     residuals = sample.response - expit(matrix @ fitted.params)
     influence = (matrix * residuals[:, None]) @ fitted.normalized_cov_params
-    covariance = influence.T @ influence * correction
+    covariance = sample.sampling.covariance(influence, matrix.shape[1])
     risks, slopes = [], []
     for level in (0, 1):
         rows = np.column_stack([matrix[:, :-1], np.full(sample.rows, level)])
@@ -98,10 +82,6 @@ def _logistic(sample: Sample, correction: float) -> Regression:
     log_ratio = wald(np.log(risks[1] / risks[0]), log_error)
     ratio = Estimate(*np.exp(astuple(log_ratio)[:3]).tolist())
     return Regression(wald(risks[1] - risks[0], error), error, ratio)
-
-
-def assess_crude(sample: Sample) -> Finding:
-    return Finding(CRUDE, crude(sample))
 
 
 def assess_adjusted(sample: Sample) -> Finding:
@@ -138,3 +118,34 @@ def assess_evalue(sample: Sample) -> Finding:
         ),
     )
     return Finding(EVALUE, thresholds=thresholds, notes=tuple(notes), detail=values)
+
+
+CRUDE: Method = Method(
+    "crude",
+    "Crude",
+    "The two groups are alike, as in a trial.",
+    lambda given: Finding(CRUDE, given.sample.once(crude)),
+    outcomes=("yes_no", "continuous"),
+    position=1,
+)
+
+
+ADJUSTED = Method(
+    "regression",
+    "Regression-adjusted",
+    "No hidden confounding, and the covariates act additively, with no interactions.",
+    lambda given: assess_adjusted(given.sample),
+    outcomes=("yes_no", "continuous"),
+    position=2,
+)
+
+
+EVALUE = Method(
+    "evalue",
+    "E-value",
+    "Nothing about the confounder's shape: it is a worst case on the risk-ratio scale.",
+    lambda given: assess_evalue(given.sample),
+    outcomes=("yes_no", "continuous"),
+    gives=("threshold",),
+    position=10,
+)

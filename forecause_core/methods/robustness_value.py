@@ -8,19 +8,12 @@ from scipy.special import stdtrit
 from forecause_core.arrays import Floats
 from forecause_core.errors import ForecauseError
 from forecause_core.estimate import TAILS, Estimate
-from forecause_core.methods.finding import Finding, Method, Threshold, wald
-from forecause_core.methods.sample import Sample
-
-METHOD = Method(
-    "robustness_value",
-    "Robustness value",
-    "The target is a linear regression's coefficient, with its classical standard error.",
-    gives_threshold=True,
-)
+from forecause_core.methods.finding import Finding, Method, Threshold
+from forecause_core.methods.sample import Sample, wald
 
 
 @dataclass(frozen=True)
-class Benchmark:
+class CovariateStrength:
     """A covariate's partial R-squared with the treatment and the outcome, all its terms at once."""
 
     covariate: str
@@ -49,7 +42,7 @@ class Robustness:
     coefficient: float
     error: float
     freedom: int
-    benchmarks: tuple[Benchmark, ...] = ()
+    benchmarks: tuple[CovariateStrength, ...] = ()
 
     def __post_init__(self) -> None:
         if not (self.error > 0 and self.freedom >= 2):
@@ -95,7 +88,7 @@ class Robustness:
         return Bound(treatment, share, adjusted, error, outcome > 1)
 
     def bound(
-        self, benchmark: Benchmark, times: float = 1.0, outcome_times: float | None = None
+        self, benchmark: CovariateStrength, times: float = 1.0, outcome_times: float | None = None
     ) -> Bound | None:
         """For a confounder ``times`` as strong as a covariate, or None if none can be so strong.
 
@@ -120,7 +113,7 @@ def robustness_value(sample: Sample) -> Robustness:
     for covariate in dict.fromkeys(sample.sources):
         without = sample.sums(~sample.terms_of([covariate]))
         shares = 1 - full.tt / without.tt, 1 - full.unexplained / without.unexplained
-        benchmarks.append(Benchmark(covariate, max(shares[0], 0.0), max(shares[1], 0.0)))
+        benchmarks.append(CovariateStrength(covariate, max(shares[0], 0.0), max(shares[1], 0.0)))
     benchmarks.sort(key=lambda benchmark: -benchmark.treatment * benchmark.outcome)
     return Robustness(slope.value, slope.error, slope.freedom, tuple(benchmarks))
 
@@ -143,3 +136,14 @@ def assess(sample: Sample) -> Finding:
         ),
     )
     return Finding(METHOD, thresholds=thresholds, detail=result)
+
+
+METHOD = Method(
+    "robustness_value",
+    "Robustness value",
+    "The target is a linear regression's coefficient, with its classical standard error.",
+    lambda given: given.sample.once(assess),
+    outcomes=("yes_no", "continuous"),
+    gives=("threshold",),
+    position=9,
+)

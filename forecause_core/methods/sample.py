@@ -1,24 +1,37 @@
 """The numbers that the regression methods share, from a study or from bare arrays."""
 
 from collections.abc import Callable, Collection, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import ndtri
 
 from forecause_core.arrays import Flags, Floats, Indices
 from forecause_core.data.design import model_matrix
+from forecause_core.data.sampling import Sampling
 from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
+from forecause_core.estimate import TAILS, Estimate
 from forecause_core.memo import Memo
-from forecause_core.methods.finding import NotApplicable
 from forecause_core.methods.linear import REDUNDANT, Columns, independent, leftover
+from forecause_core.outcomes import YesNo
 from forecause_core.threads import one_blas_thread
 
 T = TypeVar("T")
+CRITICAL = float(ndtri(TAILS[1]))
+
+
+class NotApplicable(ForecauseError):
+    """The method has no answer for this study. The message says why."""
+
+
+def wald(value: float, error: float, critical: float = CRITICAL) -> Estimate:
+    """The 95% interval of an estimate with this standard error."""
+    return Estimate(float(value), float(value - critical * error), float(value + critical * error))
 
 
 @dataclass(frozen=True)
@@ -43,13 +56,13 @@ class Sums:
 class Slope:
     """The treatment's least-squares coefficient.
 
-    ``error`` is its classical standard error, on ``freedom`` degrees of freedom, and ``sandwich``
-    its heteroskedasticity-robust one with no small-sample correction.
+    ``error`` is its classical standard error, on ``freedom`` degrees of freedom, and
+    ``robust_error`` is the one from ``Sampling.covariance``.
     """
 
     value: float
     error: float
-    sandwich: float
+    robust_error: float
     freedom: int
 
 
@@ -58,7 +71,7 @@ class Sample:
     """``response`` and ``treatment`` are (rows,) and ``terms`` is (rows, terms), all finite.
 
     Term ``j`` is called ``names[j]`` and comes from the covariate ``sources[j]``. Terms may be
-    constant or collinear.
+    constant or collinear. ``yes_no`` says that the outcome is an event and the treatment is 0/1.
     """
 
     response: Floats
@@ -66,13 +79,15 @@ class Sample:
     terms: Floats
     names: tuple[str, ...]
     sources: tuple[str, ...]
+    yes_no: bool
+    sampling: Sampling
     _results: Memo = field(default_factory=Memo, init=False, repr=False)
 
     @classmethod
     def of(cls, study: Study) -> "Sample":
         encoded = model_matrix(study.covariates)
-        treatment = study.treated.astype(float)
-        return cls(study.response, treatment, encoded.matrix, encoded.names, encoded.sources)
+        values = study.response, study.treated.astype(float), encoded.matrix
+        return cls(*values, encoded.names, encoded.sources, YesNo.describes(study), study.sampling)
 
     @classmethod
     def from_arrays(
@@ -99,16 +114,13 @@ class Sample:
             raise ForecauseError("Some values are missing or infinite. Drop or fill them first.")
         if min(len(np.unique(y)), len(np.unique(t))) < 2:
             raise ForecauseError("The outcome or the treatment never varies. Give ones that do.")
-        return cls(y, t, terms, names, sources)
+        return cls(
+            y, t, terms, names, sources, bool(np.isin([y, t], (0, 1)).all()), Sampling(len(y))
+        )
 
     @property
     def rows(self) -> int:
         return len(self.response)
-
-    @cached_property
-    def binary(self) -> bool:
-        """Whether the outcome and the treatment are both 0/1."""
-        return bool(np.isin([self.response, self.treatment], (0, 1)).all())
 
     @cached_property
     def columns(self) -> Columns:
@@ -143,7 +155,7 @@ class Sample:
         """The same rows with only the flagged terms."""
         kept = np.flatnonzero(terms)
         names, sources = (tuple(words[j] for j in kept) for words in (self.names, self.sources))
-        return Sample(self.response, self.treatment, self.terms[:, kept], names, sources)
+        return replace(self, terms=self.terms[:, kept], names=names, sources=sources)
 
     def sums(self, given: Flags | None = None, gram: Floats | None = None) -> Sums:
         """Net of the flagged terms (default: all), from a resample's ``gram`` if there is one."""
@@ -186,10 +198,11 @@ class Sample:
         both = np.column_stack([self.treatment, self.response])
         t, y = self.columns.residual(both - both.mean(axis=0), self.controls[1:]).T
         error = np.sqrt(sums.unexplained / freedom / sums.tt)
-        sandwich = np.linalg.norm(t * (y - sums.slope * t)) / sums.tt
-        return Slope(sums.slope, float(error), float(sandwich), freedom)
+        scores = t * (y - sums.slope * t) / sums.tt
+        variance = self.sampling.covariance(scores, self.rows - freedom)
+        return Slope(sums.slope, float(error), float(np.sqrt(variance)), freedom)
 
-    def require_yardstick(self, fixed: Flags) -> tuple[Sums, Sums]:
+    def short_and_long(self, fixed: Flags) -> tuple[Sums, Sums]:
         """Sums net of the ``fixed`` terms and of all terms, if the rest explain anything."""
         self.require_regression()
         short, long = self.sums(fixed), self.sums()

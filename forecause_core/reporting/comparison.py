@@ -8,47 +8,46 @@ import pandas as pd
 
 from forecause_core.data.study import Study
 from forecause_core.estimate import Estimate
-from forecause_core.methods.altonji import Altonji
-from forecause_core.methods.biprobit_finding import Reported
+from forecause_core.measures import Measure, decimals_to_show, with_minus
 from forecause_core.methods.comparison import OURS
-from forecause_core.methods.double_lasso import DoubleSelection
-from forecause_core.methods.finding import Finding
-from forecause_core.methods.oster import Oster
-from forecause_core.reporting import words
-
-_RISK = "risk_difference"
-_EFFECTS = ("crude", "regression", "double_lasso", "bcf", "biprobit", "forecause")
-_ORDER = (*_EFFECTS, "altonji", "oster", "robustness_value", "evalue")
+from forecause_core.methods.finding import Finding, Threshold
+from forecause_core.outcomes import kind_of
 
 
 def ordered(findings: Iterable[Finding]) -> list[Finding]:
     """In reading order, whatever the order in which they finished."""
-    return sorted(findings, key=lambda finding: _ORDER.index(finding.method.key))
+    return sorted(findings, key=lambda finding: finding.method.position)
 
 
 def number(value: float) -> str:
     """Three significant digits, without an exponent unless it is tiny."""
     if not math.isfinite(value) or abs(value) < 1e-5:
-        return f"{value:z.2g}".replace("-", "−")
-    return f"{value:,.{_decimals(value, 3)}f}".replace("-", "−")
+        return with_minus(f"{value:z.2g}")
+    return with_minus(f"{value:,.{decimals_to_show(value, 3)}f}")
+
+
+def _scaled(study: Study | None) -> Measure | None:
+    """The measure of the study's effects, unless they are plain numbers in the outcome's units."""
+    measure = study and kind_of(study).difference
+    return measure if measure and measure.scale != "units" else None
 
 
 def amount(value: float, study: Study) -> str:
     """An effect that has no interval."""
-    if study.continuous:
+    if not (measure := _scaled(study)):
         return number(value)
-    decimals = min(max(1, _decimals(100 * value or 1, 2)), 4)
-    return words.amount(value, _RISK, decimals) + words.unit(_RISK)
+    decimals = min(max(1, decimals_to_show(measure.factor * value, 2)), 4)
+    return measure.amount(value, decimals) + measure.unit
 
 
 def figure(estimate: Estimate, study: Study) -> str:
-    return number(estimate.estimate) if study.continuous else words.figure(estimate, _RISK)
+    return measure.figure(estimate) if (measure := _scaled(study)) else number(estimate.estimate)
 
 
 def interval(estimate: Estimate, study: Study | None = None) -> str:
     """Of an effect in this ``study``, or of any other quantity."""
-    if study and not study.continuous:
-        return words.interval(estimate, _RISK)
+    if measure := _scaled(study):
+        return measure.interval(estimate)
     return f"{number(estimate.lower)} to {number(estimate.upper)}"
 
 
@@ -56,13 +55,12 @@ def effect(estimate: Estimate, study: Study) -> str:
     return f"{figure(estimate, study)} (95% interval {interval(estimate, study)})"
 
 
+def level(threshold: Threshold) -> str:
+    return "none" if threshold.value is None else number(threshold.value)
+
+
 def subject(study: Study) -> str:
-    target = ("" if study.continuous else "the chance of ") + words.named(study.outcome)
-    return f"the effect of {words.named(study.treatment)} on {target}"
-
-
-def _decimals(value: float, digits: int) -> int:
-    return max(0, digits - 1 - math.floor(math.log10(abs(value))))
+    return f"the effect of {study.treatment.name} on {kind_of(study).prefix}{study.outcome.name}"
 
 
 def headline(findings: Sequence[Finding], study: Study) -> str:
@@ -98,7 +96,7 @@ def effects_table(findings: Iterable[Finding], study: Study) -> pd.DataFrame:
             each.reason or each.method.assumes,
         ]
         for each in ordered(findings)
-        if each.method.gives_effect
+        if "effect" in each.method.gives
     ]
     return pd.DataFrame(rows, columns=["Method", "Effect", "95% interval", "Assumes"])
 
@@ -107,11 +105,9 @@ def thresholds_table(findings: Iterable[Finding]) -> pd.DataFrame:
     """Each method's answers to "how much would it take?", forecause's first."""
     rows = []
     for each in sorted(ordered(findings), key=lambda finding: finding.method != OURS):
-        if each.reason and each.method.gives_threshold:
+        if each.reason and "threshold" in each.method.gives:
             rows.append([each.method.title, "", each.status, each.reason])
-        for threshold in each.thresholds:
-            value = "none" if threshold.value is None else number(threshold.value)
-            rows.append([each.method.title, threshold.measure, value, threshold.meaning])
+        rows += [[each.method.title, t.measure, level(t), t.meaning] for t in each.thresholds]
     return pd.DataFrame(rows, columns=["Method", "Measure", "Value", "Meaning"])
 
 
@@ -123,27 +119,11 @@ def to_dict(findings: Sequence[Finding], study: Study) -> dict[str, Any]:
     """For JSON. Effects are risk differences, not percentage points."""
     return {
         "rows_used": study.rows,
-        "scale": "mean_difference" if study.continuous else "risk_difference",
+        "scale": kind_of(study).difference.key,
         "headline": headline(findings, study),
-        "methods": {
-            each.method.key: each.to_dict() | _details(each.detail) for each in ordered(findings)
-        },
+        "methods": {each.method.key: each.to_dict() | _extras(each) for each in ordered(findings)},
     }
 
 
-def _details(detail: object) -> dict[str, Any]:
-    if isinstance(detail, DoubleSelection):
-        return {"for_outcome": detail.for_outcome, "for_treatment": detail.for_treatment}
-    if isinstance(detail, Reported):
-        return {
-            "rho": detail.fitted.rho.to_dict(),
-            "coefficient": detail.fitted.coefficient.to_dict(),
-        }
-    if isinstance(detail, Altonji):
-        equal = detail.equal
-        return {"equal_selection": equal and {"rho": equal.rho.estimate, **equal.effect.to_dict()}}
-    if isinstance(detail, Oster):
-        bounds = detail.bounds()
-        ends = bounds and {name: end.to_dict() for name, end in vars(bounds).items()}
-        return {"rmax": detail.moments.default_rmax, "bounding_set": ends}
-    return {}
+def _extras(finding: Finding) -> dict[str, Any]:
+    return finding.method.extras(finding.detail) if finding.method.extras and finding.detail else {}

@@ -7,9 +7,26 @@ from forecause_core.methods.altonji import Altonji
 from forecause_core.methods.bcf import ForestEffects
 from forecause_core.methods.biprobit import Biprobit, Profile
 from forecause_core.methods.double_lasso import DoubleSelection
+from forecause_core.methods.finding import Finding
 from forecause_core.methods.oster import Oster
 from forecause_core.methods.robustness_value import Robustness
-from forecause_core.reporting.comparison import amount, effect, figure, interval, number, subject
+from forecause_core.reporting.comparison import (
+    amount,
+    effect,
+    figure,
+    interval,
+    level,
+    number,
+    subject,
+)
+
+
+def general_sentences(finding: Finding, study: Study) -> list[str]:
+    """For a method that has no wording of its own."""
+    lead = (
+        [f"It puts {subject(study)} at {effect(finding.effect, study)}."] if finding.effect else []
+    )
+    return lead + [f"{each.measure}: {level(each)}. {each.meaning}" for each in finding.thresholds]
 
 
 def biprobit_sentence(fitted: Biprobit, study: Study) -> str:
@@ -40,7 +57,7 @@ def likelihood_sentence(profile: Profile) -> str:
 
 def altonji_sentences(result: Altonji, study: Study) -> list[str]:
     implied = result.implied
-    scale = "coefficient" if study.continuous else "probit coefficient"
+    scale = "probit coefficient" if result.sample.yes_no else "coefficient"
     ratio = (
         f"Selection on unobservables would have to be {number(abs(implied.ratio))} times as strong "
         f"as selection on the covariates{', and opposite to it,' if implied.ratio < 0 else ''} to "

@@ -7,9 +7,9 @@ from typing import Any
 import streamlit as st
 
 from forecause_core.charts import biprobit, comparison, oster, robustness_value
-from forecause_core.confounders import Normal, sd_from_rho
 from forecause_core.data.study import Study
 from forecause_core.fitting.draws import Fit
+from forecause_core.methods import ours
 from forecause_core.methods.altonji import Altonji
 from forecause_core.methods.bcf import ForestEffects
 from forecause_core.methods.biprobit import GRID
@@ -20,8 +20,6 @@ from forecause_core.methods.finding import Finding
 from forecause_core.methods.oster import Oster
 from forecause_core.methods.robustness_value import Robustness
 from forecause_core.reporting import method_details as words
-from forecause_core.sensitivity import tilting
-from forecause_core.sensitivity.effects import adjusted, solve
 from pages.ui import choices, live, shell, state, text
 
 
@@ -30,23 +28,19 @@ def show(found: dict[str, Finding], study: Study, fit: Fit | None) -> None:
 
     @shell.part
     def detail() -> None:
-        titles = {key: METHODS[key].title for key in _PANELS}
-        first = "oster" if study.continuous else "biprobit"
-        key = choices.pick(
-            "Method",
-            "method",
-            titles,
-            first,
-            st.radio,
-            horizontal=True,
-            label_visibility="collapsed",
-        )
+        titles = {key: METHODS[key].title for key in [*_PANELS, *METHODS] if key != ours.METHOD.key}
+        first = next((key for key in ("biprobit", "oster") if not found[key].reason), "regression")
+        look = {"horizontal": True, "label_visibility": "collapsed"}
+        key = choices.pick("Method", "method", titles, first, st.radio, **look)
         if key not in found:
             text.say("Switch on the Bayesian causal forest above, and let it finish.", "info")
         elif found[key].reason:
             text.say(found[key].reason, "info")
         else:
-            _PANELS[key](found[key].detail, study, fit)
+            if key in _PANELS:
+                _PANELS[key](found[key].detail, study, fit)
+            else:
+                text.say("\n".join(words.general_sentences(found[key], study)))
             text.say(f"Assumes: {METHODS[key].assumes}", "note")
 
     detail()
@@ -66,8 +60,8 @@ def _biprobit(reported: Reported, study: Study, fit: Fit | None) -> None:
         "Latent scores of a typical row": biprobit.latent_scores(fitted, study),
     }
     if fit and state.shows_rows():
-        ours = solve(fit, Normal(sd_from_rho(rho)), "same" if rho >= 0 else "opposite")
-        against = comparison.rows_against_ours(fitted.row_effects, ours, "Bivariate probit")
+        own = ours.row_effects(fit, rho)
+        against = comparison.rows_against_ours(fitted.row_effects, own, study, "Bivariate probit")
         figures["Each row, against forecause at the same rho"] = against
     live.grid(figures, "biprobit")
     text.say(words.likelihood_sentence(profile))
@@ -125,19 +119,21 @@ def _forest(effects: ForestEffects, study: Study, fit: Fit | None) -> None:
         return
     figures = {"Each row's effect": comparison.ranked_rows(effects, study)}
     if fit:
-        ours = tilting.solve(fit) if study.continuous else adjusted(fit)
-        against = comparison.rows_against_ours(effects.rows, ours, "Causal forest")
+        against = comparison.rows_against_ours(
+            effects.rows, ours.row_effects(fit), study, "Causal forest"
+        )
         figures["Each row, against forecause with no confounding"] = against
     live.grid(figures, "bcf")
     rows = effects.to_frame(study.covariates.index)
     if study.label:
         rows.insert(0, "name", study.others[study.label].to_numpy())
     with st.expander("Every row's effect and 95% interval"):
-        if not study.continuous:
+        if comparison.unit(study) != 1:
             st.caption("As proportions: 0.05 is 5 points.")
         st.dataframe(rows)
 
 
+# A method with no panel here gets its effect and thresholds in general words.
 _PANELS: dict[str, Callable[[Any, Study, Fit | None], None]] = {
     "biprobit": _biprobit,
     "altonji": _altonji,

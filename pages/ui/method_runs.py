@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -11,10 +11,11 @@ from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
 from forecause_core.fitting.draws import Fit
 from forecause_core.methods import bcf
-from forecause_core.methods.comparison import OURS, QUICK, findings
-from forecause_core.methods.finding import Finding
+from forecause_core.methods.comparison import METHODS, OURS, QUICK, findings, require_support
+from forecause_core.methods.finding import Finding, Inputs
 from forecause_core.methods.lasso import PENALTIES
-from forecause_core.methods.options import Options, spare_columns
+from forecause_core.methods.options import MethodOptions, spare_columns
+from forecause_core.outcomes import kind_of
 from forecause_core.reporting import comparison as words
 from forecause_core.runs.comparing import forest_task
 from pages.ui import choices, progress, text
@@ -23,7 +24,9 @@ from pages.ui import choices, progress, text
 _NOTICEABLE_SECONDS = 0.4
 
 
-def settings(study: Study, options: Options) -> tuple[Options, bcf.ForestEffects | None]:
+def settings(
+    study: Study, options: MethodOptions
+) -> tuple[MethodOptions, bcf.ForestEffects | None]:
     """Draw the controls. Gives the options, and the causal forest once it is wanted and ready."""
     wanted = choices.toggle("Add the Bayesian causal forest (a separate, slower fit)", "bcf")
     status = st.container()
@@ -35,7 +38,7 @@ def settings(study: Study, options: Options) -> tuple[Options, bcf.ForestEffects
                 "Instrument, for the bivariate probit",
                 "instrument",
                 columns,
-                disabled=study.continuous,
+                disabled=kind_of(study).key not in METHODS["biprobit"].outcomes,
                 help="A column that moves the treatment, and the outcome only through it.",
             )
             choices.pick("Random effects, for the causal forest", "bcf_group", columns)
@@ -54,7 +57,7 @@ def settings(study: Study, options: Options) -> tuple[Options, bcf.ForestEffects
 
 
 def chosen(study: Study) -> dict[str, Any]:
-    """The fields of ``Options`` that those controls have set."""
+    """The fields of ``MethodOptions`` that those controls have set."""
 
     def one(name: str, allowed: Any) -> str | None:
         return choices.get(name) if choices.get(name) in allowed else None
@@ -75,20 +78,21 @@ def forest_ready(study: Study, group: str | None, seed: int) -> bool:
     return choices.parsed("bcf", False) and task.cached() is not None
 
 
-def _forest(study: Study, options: Options) -> bcf.ForestEffects | None:
-    asked = bcf.ForestSettings(options.group, options.seed)
+def _forest(study: Study, options: MethodOptions) -> bcf.ForestEffects | None:
+    asked = bcf.ForestSettings.of(options)
     try:
+        require_support(bcf.METHOD, study)
         bcf.check(study, asked)
     except ForecauseError as error:
         text.say(f"{bcf.METHOD.title}: {error}", "warning")
         return None
     arrays = progress.result(forest_task(study, asked), "causal forest")
-    return None if arrays is None else bcf.ForestEffects.from_arrays(arrays)
+    return None if arrays is None else bcf.ForestEffects(**arrays)
 
 
 def run(
     study: Study,
-    options: Options,
+    options: MethodOptions,
     fit: Fit | None,
     forest: bcf.ForestEffects | None,
     arriving: DeltaGenerator,
@@ -98,9 +102,7 @@ def run(
     keys = [*QUICK, *filter(ready.get, ready)]
     found, start = [], time.monotonic()
     with progress.HEAVY_WORK_SLOTS:
-        for finding in findings(
-            study, options, lambda: cast(Fit, fit), lambda _: cast(bcf.ForestEffects, forest), keys
-        ):
+        for finding in findings(Inputs(study, options, lambda: fit, lambda: forest), keys):
             found.append(finding)
             if time.monotonic() - start > _NOTICEABLE_SECONDS:
                 with arriving.container():

@@ -64,7 +64,7 @@ def test_the_task_is_repeatable_cached_and_knows_its_group(simulate):
     study = replace(study, covariates=study.covariates[[]], others=study.others.round())
     settings = replace(SHORT, draws=8, burn_in=4, group="lottery")
     task = forest_task(study, settings)
-    stored = ForestEffects.from_arrays(task.result(reports.append))
+    stored = ForestEffects(**task.result(reports.append))
     assert reports[-1].fraction == 1
     assert np.array_equal(task.cached()["draws"], causal_forest(study, settings).draws)
     assert not np.array_equal(stored.draws, causal_forest(study, replace(settings, seed=1)).draws)

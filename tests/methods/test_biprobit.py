@@ -13,7 +13,7 @@ from statsmodels.tools.numdiff import approx_fprime
 from forecause_core.errors import ForecauseError
 from forecause_core.methods.biprobit import biprobit
 from forecause_core.methods.biprobit_finding import assess, instrumented
-from forecause_core.methods.bivariate import Model, log_orthant
+from forecause_core.methods.bivariate import Likelihood, log_orthant
 from forecause_core.methods.sample import Sample
 
 PRINTED = 5e-5  # Half the last of four printed decimals.
@@ -36,7 +36,7 @@ def test_orthant_against_integration_far_into_the_tails(h, k, r):
 
 def test_derivatives_against_differences(simulate):
     study = simulate(rows=200, push=1)
-    model = Model(Sample.of(study), study.others[["lottery"]].to_numpy())
+    model = Likelihood(Sample.of(study), study.others[["lottery"]].to_numpy())
     at = np.append(model.start + 0.1, -0.6)
     point = model.evaluate(at)
     # Central differences keep about eight digits of values near 100.

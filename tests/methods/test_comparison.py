@@ -13,6 +13,7 @@ from scipy.special import ndtr
 from forecause_core.charts import biprobit, comparison, oster, robustness_value
 from forecause_core.commands import compare as command
 from forecause_core.confounders import Normal
+from forecause_core.data.sampling import Sampling
 from forecause_core.data.study import Role
 from forecause_core.errors import ForecauseError
 from forecause_core.estimate import Estimate
@@ -20,11 +21,12 @@ from forecause_core.fitting.draws import Fit
 from forecause_core.methods.bcf import ForestEffects
 from forecause_core.methods.bivariate import log_orthant
 from forecause_core.methods.comparison import METHODS, QUICK, findings
-from forecause_core.methods.finding import Finding
-from forecause_core.methods.options import Options
+from forecause_core.methods.finding import Finding, Inputs, Method, Threshold
+from forecause_core.methods.options import MethodOptions
+from forecause_core.methods.ours import row_effects
 from forecause_core.reporting import comparison as words
+from forecause_core.reporting.method_details import general_sentences
 from forecause_core.runs.comparing import compare
-from forecause_core.sensitivity.effects import solve
 
 
 def by_key(results):
@@ -73,11 +75,11 @@ def test_slow_methods_wait_their_turn_and_a_failure_stops_nothing(simulate):
         calls.append("fit")
         raise MemoryError("no room")
 
-    def forest(settings):
-        draws = np.random.default_rng(settings.seed).normal(size=(2, 50))
+    def forest():
+        draws = np.random.default_rng(0).normal(size=(2, 50))
         return ForestEffects(draws, *np.zeros((3, 600)))
 
-    results = findings(simulate(), Options(), fit, forest)
+    results = findings(Inputs(simulate(), MethodOptions(), fit, forest))
     assert [next(results).status for _ in QUICK] == ["done"] * len(QUICK)
     assert not calls
     ours, bcf = results
@@ -113,6 +115,43 @@ def test_each_method_knows_when_it_does_not_apply(simulate):
     assert inapplicable(plus(study.response + np.arange(600) / 1000)) == yes_no
     assert inapplicable(plus(pd.Categorical(np.arange(600) // 10))) == set()
     assert inapplicable(plus(study.covariates["age"].where(lambda age: age > 0))) == set()
+
+
+def test_a_zero_one_outcome_declared_continuous_gets_no_probit(simulate):
+    frame = as_frame(simulate())
+    found = by_key(
+        compare(frame, "warned", "failed", continuous=True, methods=QUICK, progress=None)
+    )
+    assert found["biprobit"].status == "not applicable"
+    assert found["regression"].variant == "linear"
+    assert found["altonji"].detail.implied.coefficient == found["regression"].effect.estimate
+
+
+def test_a_new_method_needs_only_its_declaration(simulate, monkeypatch):
+    def run(given):
+        return Finding(new, Estimate(0.1, 0, 0.2), thresholds=(Threshold("k", "Size", 2, "Big."),))
+
+    new = Method("new", "New", "Little.", run, ("yes_no",), gives=("effect", "threshold"))
+    monkeypatch.setitem(METHODS, "new", new)
+    study = simulate(rows=100)
+    found = list(compare(study, methods=["new", "crude"]))
+    assert words.effects_table(found, study).iloc[-1, 1] == "+10.0 points"
+    assert words.thresholds_table(found).values.tolist() == [["New", "Size", "2.00", "Big."]]
+    assert words.to_dict(found, study)["methods"]["new"]["thresholds"] == {"k": 2}
+    assert comparison.forest_plot(found, study)["data"][-1]["name"] == "New"
+    assert general_sentences(found[-1], study)[-1] == "Size: 2.00. Big."
+    codes = pd.Series(np.arange(100) % 10)
+    undeclared = {
+        "continuous": simulate(continuous=True),
+        "weights": replace(study, sampling=Sampling.of(100, weights=codes)),
+        "clusters": replace(study, sampling=Sampling.of(100, cluster=codes)),
+        "strata": replace(study, sampling=Sampling.of(100, strata=codes)),
+        "within": replace(study, within=codes.to_numpy()),
+    }
+    for word, other in undeclared.items():
+        (finding,) = compare(other, methods="new")
+        assert finding.status == "not applicable"
+        assert word in finding.reason
 
 
 def test_redundant_columns_units_and_row_order_change_no_number(simulate):
@@ -186,9 +225,7 @@ def test_charts_are_valid_in_points_and_keep_names_as_text(simulate):
     profile, moments = found["biprobit"].detail.profile, found["oster"].detail.moments
     fitted, rows = profile.at(0.3), profile.at(0).row_effects
     halves = np.full(600, 0.5)
-    ours = solve(
-        replace(Fit.from_probabilities(halves, halves + rows, halves), study=study), Normal(0)
-    )
+    ours = row_effects(replace(Fit.from_probabilities(halves, halves + rows, halves), study=study))
     charts = [
         comparison.forest_plot(words.ordered(found.values()), study),
         biprobit.latent_scores(fitted, study),
@@ -196,14 +233,14 @@ def test_charts_are_valid_in_points_and_keep_names_as_text(simulate):
         oster.solutions(moments, 1, 0.9, study),
         biprobit.effect_over_rho(profile, fitted, study),
         biprobit.profile_likelihood(profile, fitted),
-        comparison.rows_against_ours(fitted.row_effects, ours, "Probit"),
+        comparison.rows_against_ours(fitted.row_effects, ours, study, "Probit"),
         comparison.ranked_rows(ForestEffects(rows, rows, rows - 1, rows + 1), study),
         robustness_value.bounds(found["robustness_value"].detail, 2),
     ]
     for chart in charts:
         go.Figure(chart)
         assert "<b>" not in json.dumps(chart, allow_nan=False)
-    scatter = comparison.rows_against_ours(rows, ours, "Probit")["data"][0]
+    scatter = comparison.rows_against_ours(rows, ours, study, "Probit")["data"][0]
     assert scatter["x"] == pytest.approx(scatter["y"], abs=1e-2)  # The solver's 1e-4, in points.
     forest, latent, stability = (chart["data"] for chart in charts[:3])
     drawn = forest[0]["x"][0], latent[0]["y"][-1], stability[1]["y"][-1]

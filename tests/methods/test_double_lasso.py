@@ -8,9 +8,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from forecause_core.methods.double_lasso import double_lasso, expanded
-from forecause_core.methods.finding import NotApplicable
 from forecause_core.methods.lasso import PENALTIES, plug_in_level, select
-from forecause_core.methods.sample import Sample
+from forecause_core.methods.sample import NotApplicable, Sample
 
 
 @pytest.fixture(scope="module")

@@ -27,8 +27,8 @@ def test_least_squares_with_awkward_columns(seed):
     expected, slope = sm.OLS(y, tidy).fit(), Sample.from_arrays(y, t, awkward).require_regression()
     assert slope.freedom == expected.df_resid
     # Cross-products of a year and its square lose about six of sixteen digits.
-    assert (slope.value, slope.error, slope.sandwich) == pytest.approx(
-        (expected.params[0], expected.bse[0], expected.HC0_se[0]), rel=1e-7
+    assert (slope.value, slope.error, slope.robust_error) == pytest.approx(
+        (expected.params[0], expected.bse[0], expected.HC1_se[0]), rel=1e-7
     )
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from forecause_core.methods.robustness_value import Benchmark, Robustness, robustness_value
+from forecause_core.methods.robustness_value import CovariateStrength, Robustness, robustness_value
 from forecause_core.methods.sample import Sample
 
 
@@ -58,6 +58,6 @@ def test_value_at_a_level_against_a_search(t, freedom):
 
 def test_impossible_and_capped_bounds():
     result = Robustness(0.5, 0.1, 200)
-    assert result.bound(Benchmark("x", 0.3, 0.1), times=3) is None
-    capped = result.bound(Benchmark("x", 0.05, 0.4), times=3)
+    assert result.bound(CovariateStrength("x", 0.3, 0.1), times=3) is None
+    capped = result.bound(CovariateStrength("x", 0.05, 0.4), times=3)
     assert (capped.capped, capped.outcome) == (True, 1)
