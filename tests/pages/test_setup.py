@@ -88,7 +88,7 @@ def test_an_unclear_level_is_asked_for(frame):
 
 
 def test_levels_of_a_dose_and_a_threshold_for_the_outcome(frame):
-    app = choose(opened(frame), "dose", "<b>cost</b> ($)")
+    app = choose(opened(frame.drop(columns="died")), "dose", "<b>cost</b> ($)")
     widget(app, "multiselect", "counts as treated").set_value(["10"])
     widget(app, "multiselect", "Compared with").set_value(["0"]).run()
     assert confirm(app).continuous
