@@ -1,5 +1,15 @@
-"""The forecause app. Start it with `forecause` or `streamlit run app.py`."""
+"""The forecause app. Start it with `forecause` or `streamlit run app.py`.
 
-from pages.ui import shell
+Streamlit imports this file once, to find the web server, and then runs it for each page view.
+"""
 
-shell.run()
+import streamlit as st
+
+if __name__ == "__main__":
+    from pages.ui import shell
+
+    shell.run()
+else:
+    from pages.ui import server
+
+    app = st.App(__file__, **server.options())

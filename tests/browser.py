@@ -133,4 +133,5 @@ def set_slider(page, label, value):
 
 
 def chart_data(page, label):
-    return page.locator(f'figure[aria-label="{label}"] .live-chart').evaluate("c => c.data")
+    chart = page.locator(f'figure[aria-label="{label}"] .live-chart.js-plotly-plot')  # Once drawn.
+    return chart.evaluate("c => c.data")

@@ -1,11 +1,9 @@
 """The buttons that take an analysis away. Each file is made only when its button is pressed."""
 
-import io
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import psutil
 import streamlit as st
 
 from forecause_core.charts.gallery import gallery
@@ -22,9 +20,9 @@ from forecause_core.sensitivity.tilting import Tilted
 from pages.ui import (
     choices,
     controls,
+    file_serving,
     live,
     method_runs,
-    progress,
     robustness,
     scenarios,
     state,
@@ -32,8 +30,6 @@ from pages.ui import (
 )
 
 _FORMATS = {".csv": "CSV", ".xlsx": "Excel", ".tex": "LaTeX"}
-# Streamlit and its server hold about this many copies of a download in memory.
-_COPIES = 5
 _SAVED_NAME = f"analysis{saved.SUFFIX}"
 
 
@@ -61,44 +57,23 @@ def _with_rows(results: Results) -> None:
     analysis = state.require_analysis()
     whole = saved.Saved(results.whole, analysis.source, analysis.truth, dict(choices.stored()))
 
-    size = sum(array.nbytes for array in results.whole.arrays.values())
-    room = _COPIES * size < psutil.virtual_memory().available
-
-    def saved_file() -> bytes:
-        saved.write(whole, buffer := io.BytesIO())
-        return buffer.getvalue()
-
     with st.container(horizontal=True):
         for suffix, write in exports.ROWS.items():
             if suffix == ".csv" or results.fit.rows <= EXCEL_ROWS:
                 _button(f"Each row ({_FORMATS[suffix]})", f"rows{suffix}", partial(write, results))
-        if room:
-            _button("Saved analysis", _SAVED_NAME, saved_file)
+        file_serving.button("Saved analysis", _SAVED_NAME, partial(saved.write, whole))
         _button("Python script", "reproduce.py", lambda: script(results, _SAVED_NAME).encode())
     st.caption(
         "The saved analysis holds every column of the rows used, and reopens with no refit. Put "
         "the script in the same folder, and it gives these numbers again."
     )
-    if not room:
-        st.caption(
-            f"At {size / 1e9:.1f} GB, this analysis is too large for the server to send. Use "
-            "`forecause analyze` with `--save`, or `fc.save`."
-        )
 
 
 def _button(label: str, name: str, make: Callable[[], bytes], kind: Any = "secondary") -> None:
-    def in_turn() -> bytes:
-        with progress.HEAVY_WORK_SLOTS:
-            return make()
-
-    icon, data = ":material/download:", state.while_open(in_turn)
-    # The server would spend seconds gzipping a saved analysis's draws, unless told it is a zip.
-    mime = "application/zip" if name == _SAVED_NAME else None
-    st.download_button(label, data, name, mime, key=name, on_click="ignore", type=kind, icon=icon)
+    file_serving.button(label, name, lambda file: file.write(make()), kind)
 
 
 def _results(effects: Effects | Tilted, measure: str, fewest: int) -> Results:
-    """Read the choices now: a button's callable runs later, and cannot see the session."""
     whole, study = state.require_fit(), effects.fit.require_study()
     own: dict[str, Any]
     if isinstance(effects, Tilted):

@@ -13,7 +13,7 @@ from forecause_core.reporting.spreadsheets import to_csv
 from forecause_core.runs import home
 from forecause_core.simulation.designs import EFFECTS, Simulation, simulate
 from forecause_core.simulation.planting import simulate_like
-from pages.ui import choices, state
+from pages.ui import choices, file_serving, state
 
 _DESIGNS = {"tutorial": "Tutorial", "nonlinear": "Nonlinear", "probit": "Bivariate probit"}
 _SHAPES = {
@@ -71,7 +71,7 @@ def download(data: Simulation) -> None:
         return to_csv(pd.concat([data.frame, data.truth.add_prefix("true_")], axis=1))
 
     label = "Download the data, with the truth"
-    st.download_button(label, table, "simulated.csv", "text/csv", on_click="ignore")
+    file_serving.button(label, "simulated.csv", lambda file: file.write(table()))
 
 
 def forget() -> None:

@@ -62,6 +62,7 @@ function slider(node, spec, setStateValue) {
     const typed = box.value === "" ? spec.value : +box.value;
     range.value = box.value = Math.min(Math.max(typed, spec.low), spec.high);
     send(+box.value, false);
+    if (node.waiting) flush(); // The click that ended the typing must not overtake its value.
   };
 
   if (node.sent?.id === spec.answered) flush();

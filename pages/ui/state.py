@@ -5,7 +5,6 @@ time, before any copy in memory is used, so that revoking and deleting take effe
 """
 
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -48,18 +47,6 @@ def watch() -> None:
     """Clear a recipient's page soon after the link is revoked, even if they touch nothing."""
     if "share" in choices.stored():
         st.fragment(leave_if_withdrawn, run_every=5)()
-
-
-def while_open(make: Callable[[], bytes]) -> Callable[[], bytes]:
-    """For a download, which is made outside any rerun and so would escape the check above."""
-    entry = require_access().entry
-
-    def checked() -> bytes:
-        if entry.expired or not entry.folder.exists():
-            raise ForecauseError("This analysis is no longer open to you. Reload the page.")
-        return make()
-
-    return checked
 
 
 def analysis() -> "StoredStudy | None":

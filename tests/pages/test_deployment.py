@@ -1,8 +1,11 @@
-"""The files in deploy/: real nginx under a sub-path, with sign-in at a mock provider."""
+"""The files in deploy/: real nginx with TLS under a sub-path, with sign-in at a mock provider."""
 
+import random
 import shutil
+import socket
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from operator import attrgetter
 
@@ -15,6 +18,7 @@ from forecause_core.runs.analyses import StoredStudy, remember
 from pages.ui.shell import PAGES
 from tests import browser as ui
 from tests import visitor as light
+from tests.pages.test_downloads import downloaded
 
 STREAMLIT = [sys.executable, "-m", "streamlit", "run", "app.py"]
 
@@ -27,19 +31,28 @@ def nginx(folder, port, upstream):
     location = (ui.ROOT / "deploy" / "nginx.conf").read_text().replace("8501", str(upstream))
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     temporary = "".join(f"{kind}_temp_path {folder / kind};" for kind in kinds)
+    self_signed = "openssl req -x509 -nodes -subj /CN=127.0.0.1 -keyout key -out cert"
+    subprocess.run(self_signed.split(), cwd=folder, check=True, capture_output=True)
+    tls = f"listen 127.0.0.1:{port} ssl; ssl_certificate cert; ssl_certificate_key key;"
     (folder / "nginx.conf").write_text(
         f"daemon off; master_process off; pid {folder}/pid; events {{}}\n"
-        f"http {{ access_log off; {temporary} server {{ listen 127.0.0.1:{port};\n{location} }} }}"
+        f"http {{ access_log off; {temporary} server {{ {tls}\n{location} }} }}"
     )
     with subprocess.Popen([program, "-e", "stderr", "-c", folder / "nginx.conf"]) as process:
         try:
-            yield f"http://127.0.0.1:{port}/forecause"
+            yield f"https://127.0.0.1:{port}/forecause"
         finally:
             process.kill()
 
 
 @pytest.fixture
-def provider(monkeypatch):
+def claims():
+    """What the provider adds to each ID token: as many groups as a large employer's would hold."""
+    return {"groups": [random.Random(seed).randbytes(16).hex() for seed in range(80)]}
+
+
+@pytest.fixture
+def provider(monkeypatch, claims):
     """oidc-provider-mock 0.3.4, given back the parts of Authlib that 1.10 removed."""
     for name in ("redirect_uri", "data"):
         moved = property(attrgetter(f"payload.{name}"))
@@ -49,6 +62,7 @@ def provider(monkeypatch):
         "get_client_claims": lambda self, client: {
             "iss": self.get_jwt_config(None)["iss"],
             "aud": [client.get_client_id()],
+            **claims,
         },
     }
     for name, method in from_config.items():
@@ -57,51 +71,105 @@ def provider(monkeypatch):
         yield running
 
 
-def test_sign_in_and_a_deep_link_through_nginx(browser, provider, home, tutorial_fit, tmp_path):
-    token = remember(StoredStudy(tutorial_fit.study, tutorial_fit.settings))
-    inner, secrets = ui.free_port(), tmp_path / "secrets.toml"
-    with nginx(tmp_path, ui.free_port(), inner) as url:
+@contextmanager
+def deployed(home, folder, provider_port):
+    """The server and its public address, set up as docs/deployment.md says."""
+    inner, secrets = ui.free_port(), folder / "secrets.toml"
+    with nginx(folder, ui.free_port(), inner) as url:
         secrets.write_text(
             (ui.ROOT / "deploy" / "secrets.example.toml")
             .read_text()
             .replace("https://example.org/forecause", url)
-            .replace("https://login.example.org", f"http://127.0.0.1:{provider.server_port}")
+            .replace("https://login.example.org", f"http://127.0.0.1:{provider_port}")
             .replace('""', f'"{"x" * 40}"')
         )
         command = [*STREAMLIT, f"--secrets.files={secrets}", "--server.port"]
         env = {"STREAMLIT_SERVER_BASE_URL_PATH": "forecause"}
         with ui.serve(home, command, port=inner, env=env) as server:
-            # Deep links first, which a fresh server runs without app.py.
-            for name in [*list(PAGES)[1:], ""]:
-                with light.visit(server, name, "/forecause", analysis=token) as stranger:
-                    answer = stranger.load()
-                assert light.said(answer).count("<p") == 1
-                assert "Sign in to use" in light.said(answer)
-                assert not light.charts(answer)
+            yield server, url
 
-            page = ui.new_page(browser)
-            page.route("https://**", lambda route: route.abort())  # The provider's stylesheet.
-            page.goto(f"{url}/explore?analysis={token}&sd=0.3")
+
+@pytest.fixture
+def page(browser):
+    """A visitor who accepts the self-signed certificate, and skips the provider's stylesheet."""
+    opened = ui.new_page(browser, ignore_https_errors=True)
+    opened.context.route(lambda url: "://127.0.0.1:" not in url[:20], lambda route: route.abort())
+    yield opened
+    opened.context.close()
+
+
+@pytest.fixture
+def token(tutorial_fit):
+    return remember(StoredStudy(tutorial_fit.study, tutorial_fit.settings))
+
+
+def sign_in(page):
+    page.get_by_role("button", name="Sign in").click()
+    page.get_by_role("textbox", name="sub").fill("ann")
+    page.get_by_role("button", name="Authorize").click()
+
+
+def test_sign_in_and_a_deep_link_through_nginx(page, provider, home, token, tmp_path):
+    with deployed(home, tmp_path, provider.server_port) as (server, url):
+        # Deep links first, which a fresh server runs without app.py.
+        for name in [*list(PAGES)[1:], ""]:
+            with light.visit(server, name, "/forecause", analysis=token) as stranger:
+                answer = stranger.load()
+            assert light.said(answer).count("<p") == 1
+            assert "Sign in to use" in light.said(answer)
+            assert not light.charts(answer)
+
+        page.goto(f"{url}/explore?analysis={token}&sd=0.3")
+        sign_in(page)
+        expect(ui.headline(page)).to_contain_text("SD 0.3")
+        assert sum(len(cookie["value"]) for cookie in page.context.cookies()) > 4096
+        ui.set_slider(page, "Spread (SD)", 0.7)
+        expect(ui.headline(page)).to_contain_text("SD 0.7")
+        assert ui.chart_data(page, "The average effect")
+
+        ui.go(page, "Share")
+        assert b"fc.Normal(sd=0.7)" in downloaded(page, "Python script")
+        page.get_by_role("button", name="Create link").click()
+        expect(page.get_by_text(f"{url}/explore?share=")).to_be_visible()
+        ui.go(page, "Data")
+        csv = {"name": "a.csv", "mimeType": "text/csv", "buffer": b"a,b\n" + b"1,2\n" * 400_000}
+        page.locator("input[type=file]").set_input_files(csv)
+        expect(page.get_by_text("400,000 rows")).to_be_visible()
+
+        other_tab = page.context.new_page()
+        other_tab.goto(f"{url}/explore?analysis={token}")
+        expect(ui.headline(other_tab)).to_be_visible()
+        page.get_by_role("button", name="Sign out").click()
+        page.wait_for_url(lambda address: "analysis=" not in address)
+        expect(other_tab.get_by_text("Your sign-in has ended")).to_be_visible()
+        expect(other_tab.locator(".live-chart")).to_have_count(0)
+        page.goto(f"{url}/explore?analysis={token}")
+        sign_in(page)
+        expect(ui.headline(page)).to_be_visible()
+
+
+def test_a_sign_in_ends_after_eight_hours(page, provider, claims, home, token, tmp_path):
+    with deployed(home, tmp_path, provider.server_port) as (_, url):
+        page.goto(f"{url}/explore?analysis={token}")
+        claims["iat"] = int(time.time() - 8.1 * 3600)
+        sign_in(page)
+        expect(page.get_by_text("Your sign-in has ended")).to_be_visible()
+        claims["iat"] = int(time.time() - 7.9 * 3600)
+        page.goto(f"{url}/explore?analysis={token}")
+        sign_in(page)
+        expect(ui.headline(page)).to_be_visible()
+
+
+def test_a_provider_that_is_down_is_explained(page, home, tmp_path):
+    with socket.socket() as silent:  # Bound, so that the port is ours, but not listening.
+        silent.bind(("127.0.0.1", 0))
+        with deployed(home, tmp_path, silent.getsockname()[1]) as (_, url):
+            page.goto(f"{url}/explore?sd=0.3")
             page.get_by_role("button", name="Sign in").click()
-            page.get_by_role("textbox", name="sub").fill("ann")
-            page.get_by_role("button", name="Authorize").click()
-            expect(ui.headline(page)).to_contain_text("SD 0.3")
-            ui.set_slider(page, "Spread (SD)", 0.7)
-            expect(ui.headline(page)).to_contain_text("SD 0.7")
-            assert ui.chart_data(page, "The average effect")
-
-            ui.go(page, "Share")
-            page.get_by_role("button", name="Create link").click()
-            expect(page.get_by_text(f"{url}/explore?share=")).to_be_visible()
-            ui.go(page, "Data")
-            csv = {"name": "a.csv", "mimeType": "text/csv", "buffer": b"a,b\n" + b"1,2\n" * 400_000}
-            page.locator("input[type=file]").set_input_files(csv)
-            expect(page.get_by_text("400,000 rows")).to_be_visible()
-            page.get_by_role("button", name="Sign out").click()
-            page.wait_for_url(lambda address: "analysis=" not in address)
-            page.goto(f"{url}/explore?analysis={token}")
+            expect(page.get_by_text("provider did not answer")).to_be_visible()
+            page.get_by_role("button", name="Go back").click()
             expect(page.get_by_text("Sign in to use")).to_be_visible()
-            page.context.close()
+            assert page.url == f"{url}/explore?sd=0.3"
 
 
 @pytest.mark.parametrize(

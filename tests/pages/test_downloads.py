@@ -67,5 +67,16 @@ def test_the_files_follow_the_apps_choices(server, page):
     page.goto(f"{server.url}/share?share={link}")
     expect(page.get_by_text("Save a chart as")).to_be_visible()
     offered = ["Report (HTML)", "Summary (CSV)", "Summary (Excel)", "Summary (LaTeX)"]
-    expect(page.get_by_test_id("stDownloadButton")).to_have_count(len(offered))
-    expect(page.get_by_test_id("stDownloadButton")).to_contain_text(offered)
+    buttons = page.get_by_role("button").filter(has_text="download")  # The icon's name.
+    expect(buttons).to_have_count(len(offered))
+    expect(buttons).to_contain_text(offered)
+
+
+def test_an_sd_typed_without_enter_is_the_one_reported(server, page):
+    fit = reference("yes_no")
+    page.goto(f"{server.url}/share?sd=0.4&analysis={remember(StoredStudy.of(saved.Saved(fit)))}")
+    expect(page.get_by_role("button", name="Report (HTML)")).to_be_visible()
+    driving.settle(page)
+    page.get_by_label("Spread (SD), exact value").fill("0.9")
+    same = downloaded(page, "Report (HTML)").decode() == fc.report(fit, None, fc.Normal(0.9))
+    assert same

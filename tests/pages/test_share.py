@@ -13,7 +13,6 @@ from forecause_core.runs.analyses import StoredStudy, remember
 from forecause_core.runs.comparing import forest_task
 from forecause_core.runs.fits import fit_task
 from forecause_core.runs.store import SHARES, UPLOADS
-from pages.ui import state
 from pages.ui.shell import PAGES
 from tests import browser as ui
 from tests import visitor as light
@@ -126,14 +125,15 @@ def test_a_revoked_link_answers_no_further_move(server, fit):
     assert not light.charts(answer)
 
 
-def test_a_download_button_left_on_screen_stops_working_on_a_revoke(fit, monkeypatch):
-    entry = SHARES.find(link_to(fit, True)[1])
-    monkeypatch.setattr(state, "require_access", lambda: state.Access(entry, owner=False))
-    download = state.while_open(lambda: b"rows")
-    assert download() == b"rows"
-    entry.remove()
-    with pytest.raises(fc.ForecauseError, match="no longer open"):
-        download()
+def test_a_download_button_left_on_screen_stops_working_on_a_revoke(server, fit):
+    link = link_to(fit, True)[1]
+    with light.visit(server, "share", share=link) as visitor:
+        visitor.load()
+        assert '"download/' in light.said(visitor.click("rows.csv"))
+        SHARES.find(link).remove()
+        answer = light.said(visitor.click("rows.csv"))
+    assert "was revoked" in answer
+    assert '"download/' not in answer
 
 
 def test_the_owner_shares_revokes_and_deletes(page, browser, server, fit):
