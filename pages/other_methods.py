@@ -10,8 +10,18 @@ from forecause_core.methods.options import MethodOptions
 from forecause_core.methods.ours import options_behind
 from forecause_core.reporting import comparison as words
 from forecause_core.reporting import findings
-from forecause_core.reporting.words import levels
-from pages.ui import controls, headline, live, method_details, method_runs, shell, state, text
+from forecause_core.reporting.words import POPULATIONS, levels
+from pages.ui import (
+    choices,
+    controls,
+    headline,
+    live,
+    method_details,
+    method_runs,
+    shell,
+    state,
+    text,
+)
 
 shell.require()
 
@@ -19,10 +29,12 @@ shell.require()
 @shell.page
 def other_methods() -> None:
     analysis = state.require_analysis()
-    study, fit, options = analysis.study, None, MethodOptions()
+    asked = choices.get("population") or ""
+    options = MethodOptions(population=asked if asked in POPULATIONS else "all")
+    study, fit = analysis.study, None
     # The other methods need not wait for our own fit.
     with st.container(), suppress(shell.Unavailable):
-        effects, _ = controls.either(state.require_fit(), ["risk_difference"], populations=False)
+        effects, _ = controls.either(state.require_fit(), ["risk_difference"])
         fit, study, options = effects.fit, effects.fit.require_study(), options_behind(effects)
 
     arriving, answer = st.empty(), st.container()
@@ -31,7 +43,7 @@ def other_methods() -> None:
     with answer:
         with st.container(key="headline"):
             text.say(words.headline(found, study), "lead")
-            if fit and (caution := findings.overlap_caution(fit, "all")):
+            if fit and (caution := findings.overlap_caution(fit, options.population)):
                 text.say(caution, "warning")
         live.chart(forest_plot(found, study), "forest", "Each method's effect and interval")
         text.table(words.effects_table(found, study), worded=True)

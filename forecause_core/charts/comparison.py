@@ -12,6 +12,7 @@ from forecause_core.methods.bcf import ForestEffects
 from forecause_core.methods.comparison import OURS
 from forecause_core.methods.finding import Finding
 from forecause_core.outcomes import kind_of
+from forecause_core.reporting.comparison import title
 
 _MOST_POINTS = 200
 
@@ -48,7 +49,7 @@ def forest_plot(findings: Sequence[Finding], study: Study) -> fg.Figure:
         effect, ours = finding.effect, finding.method == OURS
         value, lower, upper = unit(study) * np.array([effect.estimate, effect.lower, effect.upper])
         colour, symbol = (fg.ORANGE, "diamond") if ours else (fg.BLUE, "circle")
-        label = "<br>".join(textwrap.wrap(finding.method.title, 15))
+        label = "<br>".join(textwrap.wrap(title(finding, findings), 15))
         reach = {"array": fg.numbers([upper - value]), "arrayminus": fg.numbers([value - lower])}
         hover = f"{value:.3g} ({lower:.3g} to {upper:.3g})<br>{fg.text(finding.variant)}"
         traces.append(

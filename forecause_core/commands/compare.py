@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--methods", metavar="A,B", help='the methods to run, or "quick" for all but the forests')
     add("--sd", type=float, default=0.0, help="the SD of forecause's normal confounder (default 0)")
     add("--direction", choices=["same", "opposite"], help="default: against the adjusted estimate")
+    add("--population", choices=["all", "treated", "controls"], default="all", help="effect on")
     add("--rho", type=float, help="fix the bivariate probit's rho (default: as --sd implies)")
     add("--instrument", metavar="COLUMN", help="lets the bivariate probit estimate rho")
     add(
@@ -42,16 +43,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from forecause_core.confounders import Normal
     from forecause_core.fitting.settings import Settings
-    from forecause_core.methods.comparison import QUICK
+    from forecause_core.methods.comparison import METHODS, QUICK, require_read
     from forecause_core.reporting.comparison import to_dict
     from forecause_core.runs.comparing import compare
     from forecause_core.runs.fits import fit_study
 
     study = study_options.load_study(args)
-    methods = None if args.methods is None else [key.strip() for key in args.methods.split(",")]
+    methods = [key.strip() for key in args.methods.split(",")] if args.methods else list(METHODS)
+    methods = list(QUICK) if methods == ["quick"] else methods
     shared = ("direction", "rho", "instrument", "fixed", "penalty", "expand", "group", "seed")
     findings, selection = [], None
-    if from_fit := selection_options.chosen(args, study):
+    from_fit = selection_options.chosen(args, study)
+    assumed = {"confounder": args.sd or from_fit, "direction": args.direction}
+    require_read(filter(assumed.get, assumed), methods)
+    if from_fit:
         # Shares are relative to the fit, so it comes first. The comparison finds it in the cache.
         settings = Settings(seed=args.seed)
         selection = from_fit(fit_study(study, settings, progress=progress_printer()))
@@ -59,7 +64,8 @@ def run(args: argparse.Namespace) -> None:
         study,
         progress=progress_printer(),
         confounder=selection or Normal(args.sd),
-        methods=QUICK if methods == ["quick"] else methods,
+        methods=methods,
+        population=args.population,
         **{name: getattr(args, name) for name in shared},
     ):
         print(f"{finding.method.title}: {finding.status}", file=sys.stderr)

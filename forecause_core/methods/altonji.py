@@ -67,13 +67,14 @@ def implied_bias(sample: Sample, fixed: Collection[str] = ()) -> ImpliedBias:
     coefficient = sample.once(outcome_probit).coefficients[-1] / sample.columns.scale[-2]
     null = probit(sample.columns, sample.controls, sample.response)
     kept = ~null.separated
-    (variance, covariance), _ = np.cov(null.index[kept], sample.treatment[kept], ddof=0)
+    weights = sample.weights * kept
+    (variance, covariance), _ = np.cov(null.index, sample.treatment, ddof=0, aweights=weights)
     if variance < 1e-8:
         raise NotApplicable(
             "The covariates say nothing about the outcome beyond the rows that they predict "
             "perfectly. Add covariates to compare with."
         )
-    tau = sample.sums(gram=sample.columns.weighted(kept.astype(float))).tt / kept.sum()
+    tau = sample.sums(gram=sample.columns.weighted(kept.astype(float))).tt / weights.sum()
     return ImpliedBias(float(coefficient), float(covariance / (variance * tau)), int((~kept).sum()))
 
 
@@ -82,7 +83,8 @@ def equal_selection(profile: Profile) -> Biprobit | None:
     model, size = profile.model, profile.model.controls
     if model.instruments or size < 2:
         raise ForecauseError("Equal selection needs covariates and no instrument. Refit that way.")
-    gram = model.columns.weighted(~model.separated / np.sum(~model.separated))[:size, :size]
+    gram = model.columns.weighted(~model.separated)[:size, :size]
+    gram /= gram[0, 0]
     spread = gram - np.outer(gram[0], gram[0])
 
     def objective(at: Floats) -> Point | None:
@@ -131,7 +133,7 @@ def assess(sample: Sample, fixed: Collection[str] = ()) -> Finding:
     )
     if implied.ratio < 0:
         meaning += " It is negative: the two would have to run in opposite directions."
-    notes = []
+    notes = list(sample.absorbed_notes)
     if implied.set_aside:
         notes.append(
             f"The ratio leaves out {implied.set_aside:,} rows whose outcome the covariates "
@@ -148,7 +150,7 @@ def _equal_or_why_not(sample: Sample) -> tuple[Biprobit | None, str]:
     if not sample.yes_no:
         return None, "For a continuous outcome it is Oster's estimate at delta = 1 and Rmax = 1."
     try:
-        equal = equal_selection(sample.once(biprobit))
+        equal = equal_selection(sample.once(biprobit, None, "all"))
     except NotApplicable as error:
         return None, str(error)
     except np.linalg.LinAlgError:
@@ -162,6 +164,8 @@ METHOD = Method(
     "The covariates are like a random draw from everything that drives the outcome.",
     lambda given: given.sample.once(assess, given.options.fixed),
     outcomes=("yes_no", "continuous"),
+    designs=("weights", "clusters", "within"),
+    reads=("fixed",),
     gives=("threshold",),
     position=7,
     extras=Altonji.to_dict,

@@ -1,7 +1,7 @@
 """Bayesian causal forest (Hahn, Murray and Carvalho 2020), through stochtree's ``BCFModel``."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from forecause_core.fitting.convergence import MAX_RHAT, Convergence
 from forecause_core.fitting.features import tree_features
 from forecause_core.methods.finding import Finding, Inputs, Method
 from forecause_core.methods.options import MethodOptions, column
-from forecause_core.methods.sample import NotApplicable
+from forecause_core.methods.sample import MOST_DUMMIES, NotApplicable, wide_categories
 from forecause_core.progress import Listener, Progress, ignore
 
 _FEWEST_ROWS = 20
@@ -54,12 +54,19 @@ class ForestEffects:
     ----------
     draws : (chains, draws), the effect averaged over all rows
     rows, lower, upper : (rows,) each row's posterior mean effect and its 95% interval
+    arm_draws : (2, chains, draws), the effect averaged over the treated, and over the controls
     """
 
     draws: Floats = field(repr=False)
     rows: Floats = field(repr=False)
     lower: Floats = field(repr=False)
     upper: Floats = field(repr=False)
+    arm_draws: Floats = field(repr=False)
+
+    def over(self, population: str) -> "ForestEffects":
+        """With ``draws`` averaged over this population instead."""
+        arms = dict(zip(("treated", "controls"), self.arm_draws, strict=True))
+        return replace(self, draws=arms.get(population, self.draws))
 
     @property
     def average(self) -> Estimate:
@@ -73,7 +80,7 @@ class ForestEffects:
         return pd.DataFrame({"effect": self.rows, "lower": self.lower, "upper": self.upper}, index)
 
 
-def sample(study: Study, options: dict[str, Any], progress: Listener) -> dict[str, Floats]:
+def forest_arrays(study: Study, options: dict[str, Any], progress: Listener) -> dict[str, Floats]:
     """``causal_forest`` in the form of a cached task: plain options in, plain arrays out."""
     return dict(vars(causal_forest(study, ForestSettings(**options), progress)))
 
@@ -139,13 +146,20 @@ def causal_forest(
         )
     progress(Progress(1.0, "Summarising"))
     means = effects.mean(axis=0, dtype=float), effects.mean(axis=(1, 2), dtype=float)
-    return ForestEffects(*means, *np.quantile(effects, TAILS, axis=(1, 2)))
+    lower, upper = np.quantile(effects, TAILS, axis=(1, 2))
+    arms = [effects[arm].mean(axis=0, dtype=float) for arm in (study.treated, ~study.treated)]
+    return ForestEffects(*means, lower, upper, np.array(arms))
 
 
 def check(study: Study, settings: ForestSettings) -> Indices | None:
     """Refuse what cannot be fitted, and number the groups. A row with no group is its own."""
     if study.rows < _FEWEST_ROWS:
         raise NotApplicable(f"Its trees need at least {_FEWEST_ROWS} rows to split.")
+    if wide := wide_categories(study):
+        raise NotApplicable(
+            f'Its trees cannot adjust for "{wide[0]}", which has over {MOST_DUMMIES} levels. '
+            "Merge levels, or leave it out of the covariates and give it random effects."
+        )
     if settings.group is None:
         return None
     codes, levels = pd.factorize(column(study, settings.group))
@@ -169,18 +183,22 @@ def _general(seed: int, weights: Floats, binary: bool) -> dict[str, Any]:
 
 def _run(given: Inputs) -> Finding:
     check(given.study, ForestSettings.of(given.options))
-    return assess(given.forest(), given.options.group)
+    return assess(given.forest(), given.options.group, given.options.population)
 
 
-def assess(effects: ForestEffects, group: str | None = None) -> Finding:
-    notes = []
+def assess(effects: ForestEffects, group: str | None = None, population: str = "all") -> Finding:
+    effects, notes = effects.over(population), []
+    if group is not None:
+        notes.append(f'Only this method allows for "{group}". The rest take rows as independent.')
     if not effects.rhat < MAX_RHAT:
         notes.append(
             f"Its chains disagree on the average effect (R-hat {effects.rhat:.2f}), so treat the "
             "interval as rough."
         )
     variant = "" if group is None else f"random effects for {group}"
-    return Finding(METHOD, effects.average, variant, notes=tuple(notes), detail=effects)
+    return Finding(
+        METHOD, effects.average, variant, notes=tuple(notes), detail=effects, population=population
+    )
 
 
 METHOD = Method(
@@ -189,6 +207,8 @@ METHOD = Method(
     "No hidden confounding. The effect may differ between rows, and is shrunk towards one value.",
     _run,
     outcomes=("yes_no", "continuous"),
+    populations=("all", "treated", "controls"),
+    reads=("group",),
     slow=True,
     position=4,
 )

@@ -13,25 +13,27 @@ from forecause_core.arrays import Floats
 from forecause_core.errors import ForecauseError
 from forecause_core.estimate import Estimate
 from forecause_core.methods.bivariate import Likelihood, require_rho
-from forecause_core.methods.sample import CRITICAL, NotApplicable, Sample, wald
+from forecause_core.methods.sample import NotApplicable, Sample, wald
 from forecause_core.newton import Point, maximise
 from forecause_core.threads import one_blas_thread
 
 GRID = np.arange(-9, 10) / 10
 # The likelihood-ratio test at 5% accepts any rho within this much of the highest log-likelihood.
-TOLERATED_DROP = CRITICAL**2 / 2
+TOLERATED_DROP = wald(0, 1).upper ** 2 / 2
 
 
 @dataclass(frozen=True, eq=False)
 class Biprobit:
-    """One maximum of the likelihood. Intervals come from the observed information.
+    """One maximum of the likelihood.
+
+    Intervals come from the observed information or, under a design, from the sandwich.
 
     Attributes
     ----------
     rho : the errors' correlation; its interval has no width where it was held fixed
     coefficient : alpha, the treatment's shift in the outcome's latent score
     coefficient_error : alpha's standard error
-    effect : the risk difference averaged over all rows
+    effect : the risk difference averaged over the likelihood's population
     treatment_index, outcome_index : (rows,) mean latent scores, the outcome's without treatment
     instrument_strength : the instruments' Wald statistic in the treatment equation, per instrument
     """
@@ -53,33 +55,40 @@ class Biprobit:
 def summarise(model: Likelihood, top: Point, rho: float, rho_gradient: Floats | None) -> Biprobit:
     """Read a maximum whose argument starts with the coefficients, and on which rho may depend."""
     size = len(model.start)
-    coefficients, covariance = top.at[:size], np.linalg.inv(-top.hessian)
-    outcome = slice(model.split, size)
-    (low, falls), (high, rises) = (model.risk(coefficients, arm) for arm in (0, 1))
-    slope = rises - falls
-    effect_error = float(np.sqrt(slope @ covariance[outcome, outcome] @ slope))
-    unit = model.columns.scale[-1]
-    alpha_error = float(np.sqrt(covariance[size - 1, size - 1]) / unit)
+    coefficients, at = top.at[:size], np.append(top.at[:size], rho)
+    chain = np.eye(size + 1, len(top.at))  # From the maximum's argument to ``at``.
+    chain[-1] = 0 if rho_gradient is None else rho_gradient
+    inverse = chain @ np.linalg.inv(-top.hessian) @ chain.T
+    effect, gradient, row_scores = model.effect(at)
+    # The covariance of the effect, alpha, rho and the instruments' coefficients, in that order.
+    instruments = np.arange(model.controls, model.split)
+    wanted = np.column_stack([gradient, np.eye(size + 1)[:, [size - 1, size, *instruments]]])
+    covariance = wanted.T @ inverse @ wanted
+    if not model.sample.sampling.is_simple:
+        scores = model.scores(at, inverse @ wanted)
+        scores[:, 0] += row_scores  # In the population that was sampled, the covariates vary too.
+        covariance = model.sample.covariance(scores)
+    unit, freedom = model.columns.scale[-1], model.sample.design_freedom
+    effect_error, alpha_error, rho_error = np.sqrt(np.diag(covariance)[:3]) / [1, unit, 1]
 
     correlation = Estimate(rho, rho, rho)
     if rho_gradient is not None:
-        error = float(np.sqrt(rho_gradient @ covariance @ rho_gradient)) / (1 - rho**2)
-        fisher = wald(np.arctanh(rho), error)
+        fisher = wald(np.arctanh(rho), rho_error / (1 - rho**2), freedom)
         correlation = Estimate(rho, float(np.tanh(fisher.lower)), float(np.tanh(fisher.upper)))
     strength = None
     if model.instruments:
-        z = slice(model.controls, model.split)
-        statistic = coefficients[z] @ np.linalg.solve(covariance[z, z], coefficients[z])
-        strength = float(statistic / model.instruments)
+        z = coefficients[instruments]
+        # With fewer clusters than instruments their covariance is singular.
+        strength = float(z @ np.linalg.pinv(covariance[3:, 3:]) @ z / model.instruments)
     return Biprobit(
         correlation,
-        wald(coefficients[-1] / unit, alpha_error),
-        alpha_error,
-        wald(np.mean(ndtr(high) - ndtr(low)), effect_error),
+        wald(coefficients[-1] / unit, alpha_error, freedom),
+        float(alpha_error),
+        wald(effect, effect_error, freedom),
         model.log_likelihood(coefficients, top.value),
         strength,
         model.treatment_index(coefficients),
-        low,
+        model.outcome_index(coefficients, 0),
     )
 
 
@@ -133,6 +142,11 @@ class Profile:
         return rhos, heights - heights.max()
 
     @property
+    def is_testable(self) -> bool:
+        """Whether likelihood-ratio tests hold, which needs independent, unweighted rows."""
+        return self.model.sample.sampling.is_simple
+
+    @property
     def plausible(self) -> tuple[float, float]:
         """The least and greatest profiled rho that a likelihood-ratio test at 5% accepts."""
         rhos, heights = self.curve
@@ -144,14 +158,16 @@ class Profile:
         return CubicSpline(self.rhos, self.coefficients)
 
 
-def biprobit(sample: Sample, instruments: ArrayLike | None = None) -> Profile:
+def biprobit(
+    sample: Sample, instruments: ArrayLike | None = None, population: str = "all"
+) -> Profile:
     """Profile the likelihood over rho. ``instruments`` enter the treatment equation only."""
     if instruments is None:
-        return _profile(Likelihood(sample))
+        return _profile(Likelihood(sample, None, population))
     values = np.asarray(instruments, dtype=float)
     if len(values) != sample.rows or not values.size or not np.isfinite(values).all():
         raise ForecauseError("An instrument needs a finite value in every row. Drop or fill gaps.")
-    return _profile(Likelihood(sample, values.reshape(sample.rows, -1)))
+    return _profile(Likelihood(sample, values.reshape(sample.rows, -1), population))
 
 
 def _profile(model: Likelihood) -> Profile:

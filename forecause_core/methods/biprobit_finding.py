@@ -30,10 +30,12 @@ class Reported:
 
 
 def _run(given: Inputs) -> Finding:
-    name, rho = given.options.instrument, given.options.rho
+    name, rho, population = given.options.instrument, given.options.rho, given.options.population
     if name is not None:
-        return assess(given.sample.once(instrumented, column(given.study, name), key=name), rho)
-    profile = given.sample.once(biprobit)
+        values = column(given.study, name)[given.study.sampling.row_weights > 0]
+        profile = given.sample.once(instrumented, values, population, key=(name, population))
+        return assess(profile, rho)
+    profile = given.sample.once(biprobit, None, population)
     implied = implied_rho(given.options, profile.effects[len(GRID) // 2].estimate)
     return assess(profile, max(-LARGEST_RHO, min(implied, LARGEST_RHO)) if rho is None else rho)
 
@@ -82,10 +84,11 @@ def assess(profile: Profile, rho: float | None = None) -> Finding:
         tuple(notes),
         Reported(fitted, profile),
         confounded=fitted.rho.estimate != 0,
+        population=model.population,
     )
 
 
-def instrumented(sample: Sample, instrument: pd.Series) -> Profile:
+def instrumented(sample: Sample, instrument: pd.Series, population: str = "all") -> Profile:
     """Profile with this column in the treatment equation only, even if it is also a covariate."""
     name = str(instrument.name)
     if instrument.isna().any() or instrument.nunique() < 2:
@@ -101,7 +104,7 @@ def instrumented(sample: Sample, instrument: pd.Series) -> Profile:
         )
     if name in sample.sources:
         sample = sample.keeping(~sample.terms_of([name]))
-    return biprobit(sample, model_matrix(instrument.to_frame()).matrix)
+    return biprobit(sample, model_matrix(instrument.to_frame()).matrix, population)
 
 
 METHOD = Method(
@@ -111,6 +114,9 @@ METHOD = Method(
     "correlation rho.",
     _run,
     outcomes=("yes_no",),
+    designs=("weights", "clusters"),
+    populations=("all", "treated", "controls"),
+    reads=("confounder", "direction", "rho", "instrument"),
     gives=("effect", "threshold"),
     position=5,
     extras=Reported.to_dict,

@@ -70,14 +70,20 @@ class Likelihood:
     separated : (rows,) bool, the rows that either equation predicts perfectly
     certainty : (rows,) added to the outcome's index, it takes a perfectly predicted row to its
         limit, where no finite effect of the treatment changes the outcome
+    population : whose average effect ``effect`` gives
     """
 
-    def __init__(self, sample: Sample, instruments: Floats | None = None) -> None:
+    def __init__(
+        self, sample: Sample, instruments: Floats | None = None, population: str = "all"
+    ) -> None:
+        self.sample, self.population = sample, population
         outcome = sample.once(outcome_probit)
         self.controls = len(sample.controls)
         self.instruments = 0 if instruments is None else instruments.shape[1]
         parts = [sample.terms[:, sample.controls[1:] - 1], instruments, sample.treatment]
-        self.columns = Columns(np.column_stack([part for part in parts if part is not None]))
+        self.columns = Columns(
+            np.column_stack([part for part in parts if part is not None]), sample.weights
+        )
         self.split = self.controls + self.instruments
         self._first = np.arange(self.split)
         self._second = np.append(np.arange(self.controls), self.split)
@@ -99,14 +105,45 @@ class Likelihood:
         self._ridge = block_diag(*(penalty(self.columns, at) for at in (self._first, self._second)))
         self._signs = 2 * sample.treatment - 1, 2 * sample.response - 1
 
-    def risk(self, coefficients: Floats, treatment: int) -> tuple[Floats, Floats]:
-        """With every row's treatment set to 0 or 1: the outcome's index, and the gradient of the
-        mean risk in that equation's coefficients."""
-        controls, own, given = self._right[:, :-1], coefficients[self.split :], self._right[:, -1]
-        level = given.max() if treatment else given.min()
-        index = controls @ own[:-1] + level * own[-1] + self.certainty
-        density = np.exp(log_density(index)) / len(index)
-        return index, np.append(density @ controls, level * density.sum())
+    def outcome_index(self, coefficients: Floats, treatment: int) -> Floats:
+        """With every row's treatment set to 0 or 1."""
+        own = coefficients[self.split :]
+        return self._right[:, :-1] @ own[:-1] + self._level(treatment) * own[-1] + self.certainty
+
+    def _level(self, treatment: int) -> float:
+        return self._right[:, -1].max() if treatment else self._right[:, -1].min()
+
+    def effect(self, at: Floats) -> tuple[float, Floats, Floats]:
+        """The population's risk difference, its gradient in ``at``, and each row's score for it.
+
+        It is a ratio of sums over rows: the chance of being in the population and having the event
+        if treated, less the same if untreated, over the chance of being in the population.
+        """
+        coefficients, rho = at[:-1], at[-1]
+        h, spread = self.treatment_index(coefficients), np.sqrt(1 - rho**2)
+        k = np.array([self.outcome_index(coefficients, treatment) for treatment in (0, 1)])
+        side = {"all": 0, "treated": 1, "controls": -1}[self.population]
+        inside, joint, by_k = np.ones(len(h)), ndtr(k), np.exp(log_density(k))
+        if side:
+            inside, joint = ndtr(side * h), np.exp(log_orthant(side * h, k, side * rho))
+            by_k *= ndtr(side * (h - rho * k) / spread)
+        shares = self.sample.weights / (self.sample.weights @ inside)
+        value = float(shares @ (joint[1] - joint[0]))
+        # Only the chance of being in one arm depends on the treatment's equation and on rho.
+        edge, given = side * shares * np.exp(log_density(h)), (k - rho * h) / spread
+        by_h = edge * (ndtr(given[1]) - ndtr(given[0]) - value)
+        by_rho = edge @ (np.exp(log_density(given[1])) - np.exp(log_density(given[0]))) / spread
+        gradient = np.append(self._stack(by_h, shares * (by_k[1] - by_k[0])), by_rho)
+        gradient[-2] = shares @ (self._level(1) * by_k[1] - self._level(0) * by_k[0])
+        return value, gradient, shares * (joint[1] - joint[0] - value * inside)
+
+    def scores(self, at: Floats, directions: Floats) -> Floats:
+        """Each row's weighted gradient at ``at``, times each column of ``directions``."""
+        t, y = self._signs
+        dh, dk, dr = self._rows(at)[-3:]
+        first, second = directions[: self.split], directions[self.split : -1]
+        scores = (t * dh) * (self._left @ first).T + (y * dk) * (self._right @ second).T
+        return (self.sample.weights * (scores + np.outer(directions[-1], t * y * dr))).T
 
     def treatment_index(self, coefficients: Floats) -> Floats:
         return self._left @ coefficients[: self.split]
@@ -115,11 +152,10 @@ class Likelihood:
         """The ``value`` that ``evaluate`` gave, without the penalty."""
         return float(value + coefficients @ self._ridge @ coefficients / 2)
 
-    def evaluate(self, at: Floats) -> Point | None:
-        """The log-likelihood and its exact derivatives in the coefficients and, last, rho."""
+    def _rows(self, at: Floats) -> tuple[Floats, ...]:
+        """Each row's likelihood is P(U < h, V < k) at correlation r. Gives h, k and r; each limit
+        given the other, a and b; the log-likelihood; and its derivatives in h, k and r."""
         coefficients, rho = at[:-1], at[-1]
-        if abs(rho) > LARGEST_RHO:
-            return None
         t, y = self._signs
         h = t * self.treatment_index(coefficients)
         k = y * (self._right @ coefficients[self.split :])
@@ -130,20 +166,29 @@ class Likelihood:
         dh = np.exp(log_density(h) + log_ndtr(a) - logs)
         dk = np.exp(log_density(k) + log_ndtr(b) - logs)
         dr = np.exp(log_density(h) + log_density(a) - logs) / s
+        return h, k, r, a, b, logs, dh, dk, dr
 
-        weights = -dh * (h + dh) - r * dr, -dk * (k + dk) - r * dr, t * y * (dr - dh * dk)
-        hh, kk, hk = in_threads(self.columns.weighted, weights)
+    def evaluate(self, at: Floats) -> Point | None:
+        """The weighted log-likelihood and its derivatives in the coefficients and, last, rho."""
+        coefficients, rho = at[:-1], at[-1]
+        if abs(rho) > LARGEST_RHO:
+            return None
+        (t, y), w, s = self._signs, self.sample.weights, np.sqrt(1 - rho**2)
+        h, k, r, a, b, logs, dh, dk, dr = self._rows(at)
+
+        curvatures = -dh * (h + dh) - r * dr, -dk * (k + dk) - r * dr, t * y * (dr - dh * dk)
+        hh, kk, hk = in_threads(self.columns.weighted, curvatures)
         first, second = self._first, self._second
         hh, kk, hk = hh[np.ix_(first, first)], kk[np.ix_(second, second)], hk[np.ix_(first, second)]
-        with_rho = self._stack(-y * dr * (b / s + dh), -t * dr * (a / s + dk))
-        rr = dr @ ((r + h * k - r * (h**2 + a**2)) / s**2 - dr)
+        with_rho = self._stack(-w * y * dr * (b / s + dh), -w * t * dr * (a / s + dk))
+        rr = (w * dr) @ ((r + h * k - r * (h**2 + a**2)) / s**2 - dr)
 
         pull = self._ridge @ coefficients
         inner = np.block([[hh, hk], [hk.T, kk]]) - self._ridge
         return Point(
             at,
-            logs.sum() - coefficients @ pull / 2,
-            np.append(self._stack(t * dh, y * dk) - pull, (t * y) @ dr),
+            (w * logs).sum() - coefficients @ pull / 2,
+            np.append(self._stack(w * t * dh, w * y * dk) - pull, (w * t * y) @ dr),
             np.block([[inner, with_rho[:, None]], [with_rho, rr]]),
         )
 

@@ -1,7 +1,7 @@
 """The registry of methods, and running them on one study."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pkgutil import resolve_name
 
@@ -9,6 +9,7 @@ from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
 from forecause_core.methods import ours
 from forecause_core.methods.finding import Finding, Inputs, Method
+from forecause_core.methods.options import MethodOptions
 from forecause_core.methods.sample import NotApplicable
 from forecause_core.outcomes import KINDS, kind_of
 from forecause_core.sensitivity.effects import require_choice
@@ -30,6 +31,9 @@ _DECLARED: list[Method] = [resolve_name(f"{__package__}.{place}") for place in _
 METHODS = {method.key: method for method in _DECLARED}
 QUICK = tuple(method.key for method in _DECLARED if not method.slow)
 OURS = ours.METHOD
+# The options that belong to single methods. The rest describe the whole analysis.
+_OWN = ("rho", "instrument", "fixed", "penalty", "expand", "group")
+_FOR_ALL_ROWS = "This is for all rows together. It has no form for the treated or controls alone."
 
 
 def findings(given: Inputs, methods: Iterable[str] | None = None) -> Iterator[Finding]:
@@ -39,7 +43,21 @@ def findings(given: Inputs, methods: Iterable[str] | None = None) -> Iterator[Fi
         require_choice("method", key, METHODS)
     ours.check(given.study, given.options)
     given = replace(given, options=given.options.checked(given.study))
+    defaults = MethodOptions()
+    chosen = [name for name in _OWN if getattr(given.options, name) != getattr(defaults, name)]
+    require_read(chosen, keys)
     return (_attempt(method, given) for key, method in METHODS.items() if key in keys)
+
+
+def require_read(options: Iterable[str], methods: Collection[str]) -> None:
+    """Refuse an option that none of these methods would read."""
+    for name in options:
+        readers = [key for key, method in METHODS.items() if name in method.reads]
+        if not set(readers) & set(methods):
+            raise ForecauseError(
+                f"The option {name} is only for {' and '.join(readers)}, and would change nothing "
+                "here. Add such a method, or leave the option out."
+            )
 
 
 def require_support(method: Method, study: Study) -> None:
@@ -59,9 +77,15 @@ def require_support(method: Method, study: Study) -> None:
 
 
 def _attempt(method: Method, given: Inputs) -> Finding:
+    asked = given.options.population
+    if asked not in method.populations:
+        given = replace(given, options=replace(given.options, population="all"))
     try:
         require_support(method, given.study)
-        return method.run(given)
+        found = method.run(given)
+        if found.population != asked:
+            found = replace(found, notes=(*found.notes, _FOR_ALL_ROWS))
+        return found
     except NotApplicable as error:
         return Finding(method, status="not applicable", reason=str(error))
     except ForecauseError as error:

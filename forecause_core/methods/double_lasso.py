@@ -50,19 +50,18 @@ def double_lasso(
     forced = sample.terms_of(fixed)
     base = sample.keeping(forced)
     base.require_regression()
-    both = np.column_stack([sample.response, sample.treatment, sample.terms])
-    both -= both.mean(axis=0)
+    both = sample.centred(np.column_stack([sample.response, sample.treatment, sample.terms]))
     left = base.columns.residual(both, base.controls[1:])
     free = left[:, 2:].var(axis=0) > REDUNDANT * both[:, 2:].var(axis=0)
     free &= np.ptp(sample.terms, axis=0) > 0
     chosen = np.zeros((2, len(free)), dtype=bool)
-    chosen[:, free] = select(left[:, 2:][:, free], left[:, :2].T, penalty, seed)
+    chosen[:, free] = select(left[:, 2:][:, free], left[:, :2].T, penalty, seed, sample.sampling)
 
     slope = sample.keeping(forced | chosen.any(axis=0)).require_regression()
     # The authors' small-sample factor counts one parameter fewer than HC1 does.
     error = float(slope.robust_error * np.sqrt(slope.freedom / (slope.freedom + 1)))
     for_outcome, for_treatment = (tuple(compress(sample.names, kept)) for kept in chosen)
-    effect = wald(slope.value, error)
+    effect = wald(slope.value, error, sample.design_freedom)
     return DoubleSelection(effect, error, for_outcome, for_treatment, base.names, int(free.sum()))
 
 
@@ -73,7 +72,8 @@ def expanded(sample: Sample, fixed: Collection[str] = ()) -> Sample:
     """
     terms = sample.terms
     two_valued = ((terms == terms.min(axis=0)) | (terms == terms.max(axis=0))).all(axis=0)
-    centred = np.asfortranarray(terms - np.where(two_valued, terms.min(axis=0), terms.mean(axis=0)))
+    means = np.average(terms, axis=0, weights=sample.weights)
+    centred = np.asfortranarray(terms - np.where(two_valued, terms.min(axis=0), means))
     pairs = [
         (i, j)
         for i, j in combinations_with_replacement(np.flatnonzero(~sample.terms_of(fixed)), 2)
@@ -103,7 +103,7 @@ def _assess(
         raise NotApplicable("It chooses among covariates, and there are none. Add some.")
     result = double_lasso(sample, fixed, penalty=penalty, expand=expand, seed=seed)
     variant = PENALTIES[penalty] + (", with squares and interactions" if expand else "")
-    return Finding(METHOD, result.effect, variant, detail=result)
+    return Finding(METHOD, result.effect, variant, notes=sample.absorbed_notes, detail=result)
 
 
 METHOD = Method(
@@ -112,6 +112,8 @@ METHOD = Method(
     "No hidden confounding, one linear effect for all rows, and few controls that matter.",
     _run,
     outcomes=("yes_no", "continuous"),
+    designs=("weights", "clusters", "within"),
+    reads=("fixed", "penalty", "expand"),
     position=3,
     extras=lambda kept: {"for_outcome": kept.for_outcome, "for_treatment": kept.for_treatment},
 )

@@ -41,6 +41,8 @@ class Method:
     run : gives its finding, or raises ``NotApplicable``
     outcomes : the ``Outcome.key`` of each kind that it can analyse
     designs : which of "weights", "clusters" (and strata) and "within" it allows for
+    populations : those that it can estimate for; asked for another, it is run for all rows
+    reads : the options that bear on it, of those that are refused when no method reads them
     gives : "effect", "threshold" or both, which are the tables that it has rows in
     slow : whether it needs a forest, and so is left out of the quick methods
     position : where it comes in tables and charts, lowest first
@@ -53,6 +55,8 @@ class Method:
     run: Callable[[Inputs], "Finding"] = field(repr=False)
     outcomes: tuple[str, ...] = ()
     designs: tuple[str, ...] = ()
+    populations: tuple[str, ...] = ("all",)
+    reads: tuple[str, ...] = ()
     gives: tuple[str, ...] = ("effect",)
     slow: bool = False
     position: int = 100
@@ -75,12 +79,13 @@ class Finding:
 
     Attributes
     ----------
-    effect : the average effect over all rows, as a risk difference or in the outcome's units
+    effect : the average effect over ``population``, as a risk difference or in the outcome's units
     variant : which form of the method gave ``effect``
     notes : cautions that belong beside the numbers
     detail : the method's own result, for its charts
     confounded : whether ``effect`` allows for some hidden confounding
     reason : why there are no numbers, unless ``status`` is "done"
+    population : whom the numbers are for, which may be all rows though one arm was asked for
     """
 
     method: Method
@@ -92,6 +97,7 @@ class Finding:
     confounded: bool = False
     status: Literal["done", "not applicable", "failed"] = "done"
     reason: str = ""
+    population: str = "all"
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -99,6 +105,7 @@ class Finding:
             "assumes": self.method.assumes,
             "status": self.status,
             "reason": self.reason or None,
+            "population": self.population,
             "variant": self.variant or None,
             "effect": self.effect.to_dict() if self.effect else None,
             "thresholds": {threshold.key: threshold.value for threshold in self.thresholds},

@@ -18,10 +18,12 @@ class Columns:
     """An intercept (column 0) and the given columns, each divided by its ``scale``.
 
     Columns are centred, except the mostly-zero ones: those are also held sparsely, which keeps
-    weighted cross-products fast when a category has hundreds of levels.
+    weighted cross-products fast when a category has hundreds of levels. Every cross-product
+    and residual uses the rows' sampling ``weights``.
     """
 
-    def __init__(self, values: Floats) -> None:
+    def __init__(self, values: Floats, weights: Floats | None = None) -> None:
+        self.weights = np.ones(len(values)) if weights is None else weights
         matrix = np.ones((len(values), values.shape[1] + 1), order="F")
         matrix[:, 1:] = values
         rare = np.count_nonzero(matrix, axis=0) < _MOSTLY_ZERO * len(matrix)
@@ -35,8 +37,9 @@ class Columns:
         self._order = np.argsort(np.concatenate([np.flatnonzero(~rare), np.flatnonzero(rare)]))
         self.gram = self.weighted(np.ones(len(matrix)))
 
-    def weighted(self, weights: Floats) -> Floats:
-        """The cross-products X'WX for row ``weights`` of either sign."""
+    def weighted(self, factors: Floats) -> Floats:
+        """The cross-products X'WX, with each row's weight times its factor, of either sign."""
+        weights = self.weights * factors
         dense = gram(self._dense, weights)
         if not self._sparse.shape[0]:
             return dense
@@ -58,7 +61,7 @@ class Columns:
         """What the intercept and the ``given`` columns leave of ``values``."""
         kept = independent(self.gram, given)
         matrix = self.matrix[:, kept]
-        return values - matrix @ _solve(self.gram, kept, matrix.T @ values)
+        return values - matrix @ _solve(self.gram, kept, matrix.T @ (self.weights * values.T).T)
 
 
 def independent(gram: Floats, among: Indices) -> Indices:

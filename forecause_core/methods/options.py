@@ -3,8 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from forecause_core.arrays import Flags, Floats
 from forecause_core.data.setup import find_columns
 from forecause_core.data.study import Study
 from forecause_core.fitting.settings import Settings
@@ -29,6 +31,7 @@ class MethodOptions:
         and interactions
     group : Bayesian causal forest; a column whose levels get random effects
     seed : the forests, the bootstrap and the cross-validation folds
+    population : "all", "treated" or "controls"; the methods that declare it
     """
 
     confounder: Any = None
@@ -40,6 +43,7 @@ class MethodOptions:
     expand: bool = False
     group: Any = None
     seed: int = 0
+    population: str = "all"
 
     def __post_init__(self) -> None:
         require_choice("penalty", self.penalty, PENALTIES)
@@ -54,6 +58,11 @@ class MethodOptions:
         )
         fixed = tuple(find_columns(study.covariates, self.fixed))
         return replace(self, instrument=instrument, group=group, fixed=fixed)
+
+
+def members(population: str, treated: Floats) -> Flags:
+    """Which rows are in the population, given each row's 0/1 treatment."""
+    return np.isin(treated, {"all": [0, 1], "treated": [1], "controls": [0]}[population])
 
 
 def spare_columns(study: Study) -> list[str]:

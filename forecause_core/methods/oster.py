@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from forecause_core.arrays import Flags, Floats, Indices
+from forecause_core.arrays import Flags, Floats
 from forecause_core.errors import ForecauseError
 from forecause_core.estimate import TAILS, Estimate
 from forecause_core.methods.finding import Finding, Method, Threshold
-from forecause_core.methods.sample import Sample, Sums
+from forecause_core.methods.sample import Sample, Sums, t_over_normal
 from forecause_core.threads import in_threads, one_blas_thread
 
 RESAMPLES = 400
@@ -145,10 +145,14 @@ class Bounds:
 
 @dataclass(frozen=True)
 class Oster:
-    """A sample's moments and those of its resamples, from which any delta and Rmax is instant."""
+    """A sample's moments and those of its resamples, from which any delta and Rmax is instant.
+
+    Intervals are widened by ``stretch``, which allows for few units and for fixed effects.
+    """
 
     moments: Moments
     resample: Callable[[], tuple[Moments, ...]] = field(repr=False)
+    stretch: float = 1.0
 
     @cached_property
     def resamples(self) -> tuple[Moments, ...]:
@@ -168,11 +172,14 @@ class Oster:
         ]
         if np.isnan(effect) or np.isnan(adjusted).all():
             return None
-        controlled = np.quantile([draw.long for draw in self.resamples], TAILS)
+        controlled = [draw.long for draw in self.resamples]
         return Bounds(
-            Estimate(self.moments.long, *controlled.tolist()),
-            Estimate(effect, *np.nanquantile(adjusted, TAILS).tolist()),
+            self._interval(self.moments.long, controlled), self._interval(effect, adjusted)
         )
+
+    def _interval(self, value: float, resampled: list[float]) -> Estimate:
+        limits = value + self.stretch * (np.nanquantile(resampled, TAILS) - value)
+        return Estimate(value, *limits.tolist())
 
     def to_dict(self) -> dict[str, Any]:
         bounds = self.bounds()
@@ -186,22 +193,30 @@ def oster(
     """``fixed`` covariates are partialled out first, and count in neither R-squared."""
     always = sample.terms_of(fixed)
     moments = Moments.from_sums(*sample.short_and_long(always), sample.rows)
-    return Oster(moments, partial(_bootstrap, sample, always, resamples, seed))
+    absorbing = np.sqrt(sample.rows / (sample.rows - sample.fixed_effects))
+    stretch = float(absorbing * t_over_normal(sample.design_freedom))
+    return Oster(moments, partial(_bootstrap, sample, always, resamples, seed), stretch)
 
 
 def _bootstrap(sample: Sample, always: Flags, resamples: int, seed: int) -> tuple[Moments, ...]:
-    def refit(picks: Indices) -> Moments | None:
-        gram = sample.columns.weighted(np.bincount(picks, minlength=sample.rows).astype(float))
+    def refit(multipliers: Floats) -> Moments | None:
+        gram = sample.columns.weighted(multipliers)
         short, long = sample.sums(always, gram), sample.sums(None, gram)
         usable = not sample.degenerate(long) and long.tt < short.tt and long.yy < short.yy
         return Moments.from_sums(short, long, sample.rows) if usable else None
 
+    def batch(size: int) -> list[Floats]:
+        """How many times each row counts, in each of ``size`` resamples."""
+        sampling, rows = sample.sampling, sample.rows
+        if sampling.is_simple:
+            picks = (generator.integers(rows, size=rows) for _ in range(size))
+            return [np.bincount(each, minlength=rows) for each in picks]
+        return list(sampling.resample(size, int(generator.integers(2**32)))[sampling.row_units].T)
+
     generator, draws = np.random.default_rng(seed), list[Moments]()
     with one_blas_thread():
         for done in range(0, resamples, _AT_ONCE):
-            batch = range(min(_AT_ONCE, resamples - done))
-            picks = [generator.integers(sample.rows, size=sample.rows) for _ in batch]
-            draws += filter(None, in_threads(refit, picks))
+            draws += filter(None, in_threads(refit, batch(min(_AT_ONCE, resamples - done))))
     return tuple(draws) if len(draws) > resamples / 2 else ()
 
 
@@ -224,7 +239,7 @@ def assess(sample: Sample, fixed: Collection[str] = (), seed: int = 0) -> Findin
             "The least size of delta that allows an effect of the other sign. It never exceeds 1.",
         ),
     )
-    notes = []
+    notes = list(sample.absorbed_notes)
     if fixed:
         notes.append(f"R-squared is measured after partialling out {', '.join(fixed)}.")
     if abs(moments.short - moments.long) < 0.25 * sample.require_regression().error:
@@ -244,6 +259,8 @@ METHOD = Method(
     "raise R-squared to Rmax.",
     lambda given: given.sample.once(assess, given.options.fixed, given.options.seed),
     outcomes=("yes_no", "continuous"),
+    designs=("weights", "clusters", "within"),
+    reads=("fixed",),
     gives=("threshold",),
     position=8,
     extras=Oster.to_dict,

@@ -18,6 +18,7 @@ from forecause_core.sensitivity.effects import (
     solve,
 )
 from forecause_core.sensitivity.selection import Selection
+from forecause_core.sensitivity.solver import POPULATIONS
 from forecause_core.sensitivity.tipping import tipping_point
 
 Assumed = Confounder | Selection
@@ -31,6 +32,7 @@ def check(study: Study, options: MethodOptions) -> None:
         raise ForecauseError(
             "confounder must be a density, such as Normal(sd=0.5), or a Selection."
         )
+    require_choice("population", options.population, POPULATIONS)
     require_choice("direction", options.direction or "same", SIGNS)
     if study.continuous and (options.direction or (isinstance(chosen, Confounder) and chosen.sd)):
         raise ForecauseError(
@@ -45,14 +47,14 @@ def directed(options: MethodOptions, fit: Fit) -> MethodOptions:
     """Unless a direction was chosen, every method takes the one against our own estimate."""
     if fit.require_study().continuous:
         return options
-    return replace(options, direction=choose_direction(fit, options.direction, "all"))
+    return replace(options, direction=choose_direction(fit, options.direction, options.population))
 
 
 def options_behind(effects: Effects | tilting.Tilted) -> MethodOptions:
     """The options under which our own entry gives these effects."""
     if isinstance(effects, tilting.Tilted):
-        return MethodOptions(effects.selection)
-    return MethodOptions(effects.confounder, effects.direction)
+        return MethodOptions(effects.selection, population=effects.population)
+    return MethodOptions(effects.confounder, effects.direction, population=effects.population)
 
 
 def implied_rho(options: MethodOptions, estimate: float) -> float:
@@ -75,7 +77,8 @@ def row_effects(fit: Fit, rho: float = 0.0) -> tuple[Indices, Floats]:
 
 def _under_a_confounder(fit: Fit, options: MethodOptions) -> Finding:
     confounder = options.confounder or Normal(0.0)
-    effects, tipping = solve(fit, confounder, options.direction), tipping_point(fit)
+    effects = solve(fit, confounder, options.direction, options.population)
+    tipping = tipping_point(fit, population=options.population)
     meaning = (
         f"The SD of a normal confounder that erases the effect ({tipping.direction} direction)."
     )
@@ -96,7 +99,8 @@ def _under_a_confounder(fit: Fit, options: MethodOptions) -> Finding:
 
 def _under_a_selection(fit: Fit, options: MethodOptions) -> Finding:
     selection = options.confounder if isinstance(options.confounder, Selection) else Selection()
-    effects, tipping = tilting.solve(fit, selection), tilting_curves.tipping_point(fit)
+    effects = tilting.solve(fit, selection, population=options.population)
+    tipping = tilting_curves.tipping_point(fit, population=options.population)
     meaning = (
         "The share of the unexplained variance in treatment that selection on the outcome must "
         f"explain to erase the effect, with {'higher' if tipping.sign > 0 else 'lower'} outcomes "
@@ -111,7 +115,7 @@ def _under_a_selection(fit: Fit, options: MethodOptions) -> Finding:
 
 def _run(given: Inputs) -> Finding:
     assess = _under_a_selection if given.study.continuous else _under_a_confounder
-    return assess(given.fit(), given.options)
+    return replace(assess(given.fit(), given.options), population=given.options.population)
 
 
 METHOD = Method(
@@ -120,6 +124,8 @@ METHOD = Method(
     "Hidden confounding of the chosen size and form. The covariates may act in any way.",
     _run,
     outcomes=("yes_no", "continuous"),
+    populations=("all", "treated", "controls"),
+    reads=("confounder", "direction"),
     gives=("effect", "threshold"),
     slow=True,
     position=6,

@@ -54,8 +54,9 @@ def probit(columns: Columns, among: Indices, response: Floats) -> ProbitFit:
         logs = log_ndtr(z)
         hazard = np.exp(log_density(z) - logs)
         information = columns.weighted(hazard * (hazard + z))[np.ix_(among, among)]
-        gradient = matrix.T @ (sign * hazard) - ridge @ at
-        return Point(at, logs.sum() - at @ ridge @ at / 2, gradient, -information - ridge)
+        gradient = matrix.T @ (columns.weights * sign * hazard) - ridge @ at
+        value = (columns.weights * logs).sum() - at @ ridge @ at / 2
+        return Point(at, value, gradient, -information - ridge)
 
     top = maximise(objective, np.zeros(len(among)))
     if top is None:
@@ -70,6 +71,8 @@ def outcome_probit(sample: Sample) -> ProbitFit:
     """The outcome on the controls and, last, the treatment, if its coefficient is finite."""
     if not sample.yes_no:
         raise NotApplicable("It models a yes/no outcome, and this outcome is continuous.")
+    if sample.groups is not None:
+        raise NotApplicable("A probit or logistic model cannot absorb fixed effects.")
     sample.require_regression()
     require_cases(sample.response, len(sample.controls), "outcome")
     among = np.append(sample.controls, len(sample.names) + 1)

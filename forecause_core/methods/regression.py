@@ -1,6 +1,6 @@
 """The two estimates every paper starts from, crude and regression-adjusted, and their E-value."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 from scipy import stats
@@ -10,28 +10,37 @@ from statsmodels.genmod.generalized_linear_model import GLM
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 from forecause_core.errors import ForecauseError
-from forecause_core.estimate import TAILS, Estimate
+from forecause_core.estimate import Estimate
 from forecause_core.methods.evalue import evalues, from_standardised_difference
-from forecause_core.methods.finding import Finding, Method, Threshold
+from forecause_core.methods.finding import Finding, Inputs, Method, Threshold
+from forecause_core.methods.options import members
 from forecause_core.methods.probit import outcome_probit
-from forecause_core.methods.sample import NotApplicable, Sample, wald
+from forecause_core.methods.sample import NotApplicable, Sample, t_over_normal, wald
 
 
 @dataclass(frozen=True)
 class Regression:
     """The average effect, with the risk ratio where the model is logistic.
 
-    ``linear_because`` says why a yes/no outcome was fitted by least squares, if it was.
+    ``linear_because`` says why a yes/no outcome was fitted by least squares, if it was. A least-
+    squares coefficient is for all rows, whatever ``population`` was asked for.
     """
 
     effect: Estimate
     error: float
     risk_ratio: Estimate | None = None
     linear_because: str = ""
+    population: str = "all"
 
 
 def crude(sample: Sample) -> Estimate:
-    """The difference in means, with Newcombe's interval for risks and Welch's otherwise."""
+    """The difference in means, with Newcombe's interval for risks and Welch's otherwise.
+
+    With weights, clusters or strata it is the regression on the treatment alone.
+    """
+    if not sample.sampling.is_simple:
+        bare = replace(sample, terms=sample.terms[:, :0], names=(), sources=(), groups=None)
+        return _linear(bare).effect
     one, zero = (sample.response[sample.treatment == level] for level in (1, 0))
     if len(one) + len(zero) < sample.rows or min(len(one), len(zero)) < 2:
         raise ForecauseError("Give a 0/1 treatment with at least two rows in each group.")
@@ -43,63 +52,82 @@ def crude(sample: Sample) -> Estimate:
     return Estimate(float(one.mean() - zero.mean()), float(lower), float(upper))
 
 
-def adjusted(sample: Sample) -> Regression:
-    """Logistic risks averaged over the rows, or least squares. Errors are robust (HC1)."""
-    slope, reason = sample.require_regression(), ""
-    if sample.yes_no:
-        try:
-            # A logistic fit has a finite maximum in just the cases that a probit has one.
-            sample.once(outcome_probit)
-        except NotApplicable as error:
-            reason = str(error)
-        else:
-            return _logistic(sample)
-    effect = wald(slope.value, slope.robust_error, stats.t.ppf(TAILS[1], slope.freedom))
-    return Regression(effect, slope.robust_error, linear_because=reason)
+def adjusted(sample: Sample, population: str = "all") -> Regression:
+    """Logistic risks averaged over the population's rows, or least squares. Errors are robust."""
+    linear = _linear(sample)
+    if not sample.yes_no:
+        return linear
+    try:
+        # A logistic fit has a finite maximum in just the cases that a probit has one.
+        sample.once(outcome_probit)
+    except NotApplicable as error:
+        return replace(linear, linear_because=str(error))
+    return _logistic(sample, population)
 
 
-def _logistic(sample: Sample) -> Regression:
+def _linear(sample: Sample) -> Regression:
+    slope = sample.require_regression()
+    freedom = min(slope.freedom, sample.design_freedom)
+    return Regression(wald(slope.value, slope.robust_error, freedom), slope.robust_error)
+
+
+def _logistic(sample: Sample, population: str) -> Regression:
     matrix = np.column_stack([sample.columns.matrix[:, sample.controls], sample.treatment])
     # An extreme row overflows the link harmlessly: its risk is 0 or 1 either way.
     with np.errstate(over="ignore"):
-        fitted = GLM(sample.response, matrix, family=Binomial()).fit()
+        fitted = GLM(sample.response, matrix, Binomial(), var_weights=sample.weights).fit()
     if not fitted.converged:
         raise NotApplicable("The logistic fit did not converge. Use fewer covariates.")
     # statsmodels' own sandwich is NaN as soon as one risk rounds to 0 or 1.
-    residuals = sample.response - expit(matrix @ fitted.params)
-    influence = (matrix * residuals[:, None]) @ fitted.normalized_cov_params
-    covariance = sample.sampling.covariance(influence, matrix.shape[1])
-    risks, slopes = [], []
+    residuals = sample.weights * (sample.response - expit(matrix @ fitted.params))
+    shares = sample.weights * members(population, sample.treatment)
+    shares /= shares.sum()
+    risks, scores = [], []
     for level in (0, 1):
         rows = np.column_stack([matrix[:, :-1], np.full(sample.rows, level)])
         risk = expit(rows @ fitted.params)
-        risks.append(risk.mean())
-        slopes.append((risk * (1 - risk)) @ rows / sample.rows)
-    error, log_error = (
-        float(np.sqrt(slope @ covariance @ slope))
-        for slope in (slopes[1] - slopes[0], slopes[1] / risks[1] - slopes[0] / risks[0])
+        gradient = (shares * risk * (1 - risk)) @ rows
+        risks.append(shares @ risk)
+        scores.append(residuals * (matrix @ (fitted.normalized_cov_params @ gradient)))
+        if not sample.sampling.is_simple:
+            # The interval is for the population that was sampled, so the covariates vary too.
+            scores[-1] += shares * (risk - risks[-1])
+    contrasts = np.column_stack(
+        [scores[1] - scores[0], scores[1] / risks[1] - scores[0] / risks[0]]
     )
-    log_ratio = wald(np.log(risks[1] / risks[0]), log_error)
+    error, log_error = np.sqrt(np.diag(sample.covariance(contrasts, matrix.shape[1]))).tolist()
+    log_ratio = wald(np.log(risks[1] / risks[0]), log_error, sample.design_freedom)
     ratio = Estimate(*np.exp(astuple(log_ratio)[:3]).tolist())
-    return Regression(wald(risks[1] - risks[0], error), error, ratio)
+    effect = wald(risks[1] - risks[0], error, sample.design_freedom)
+    return Regression(effect, error, ratio, population=population)
 
 
-def assess_adjusted(sample: Sample) -> Finding:
-    result = sample.once(adjusted)
+def _assess_crude(given: Inputs) -> Finding:
+    """If the arms are alike, the effect is the same in each population."""
+    return Finding(CRUDE, given.sample.once(crude), population=given.options.population)
+
+
+def assess_adjusted(sample: Sample, population: str = "all") -> Finding:
+    result = sample.once(adjusted, population)
     notes = (f"Fitted by least squares. {result.linear_because}",) if result.linear_because else ()
     variant = "logistic" if result.risk_ratio else "linear"
-    return Finding(ADJUSTED, result.effect, variant, notes=notes, detail=result)
+    variant += "" if sample.groups is None else ", with fixed effects"
+    return Finding(
+        ADJUSTED, result.effect, variant, notes=notes, detail=result, population=result.population
+    )
 
 
-def assess_evalue(sample: Sample) -> Finding:
+def assess_evalue(sample: Sample, population: str = "all") -> Finding:
     """The E-value of the regression-adjusted estimate."""
-    result, notes = sample.once(adjusted), []
+    result, notes = sample.once(adjusted, population), []
     if result.linear_because:
         raise NotApplicable(f"There is no adjusted risk ratio. {result.linear_because}")
     ratio = result.risk_ratio
     if ratio is None:
-        sd = sample.response.std(ddof=1)
-        ratio = from_standardised_difference(result.effect.estimate / sd, result.error / sd)
+        sd = np.sqrt(np.cov(sample.response, aweights=sample.weights))
+        # The conversion assumes a normal interval, so widen the error to the design's t interval.
+        error = result.error * t_over_normal(sample.design_freedom)
+        ratio = from_standardised_difference(result.effect.estimate / sd, error / sd)
         notes.append("The risk ratio is converted from a difference in means, and is approximate.")
     values = evalues(ratio)
     thresholds = (
@@ -117,15 +145,23 @@ def assess_evalue(sample: Sample) -> Finding:
             "The same ratio, for the 95% interval to reach no effect.",
         ),
     )
-    return Finding(EVALUE, thresholds=thresholds, notes=tuple(notes), detail=values)
+    return Finding(
+        EVALUE,
+        thresholds=thresholds,
+        notes=tuple(notes),
+        detail=values,
+        population=result.population,
+    )
 
 
-CRUDE: Method = Method(
+CRUDE = Method(
     "crude",
     "Crude",
     "The two groups are alike, as in a trial.",
-    lambda given: Finding(CRUDE, given.sample.once(crude)),
+    _assess_crude,
     outcomes=("yes_no", "continuous"),
+    designs=("weights", "clusters", "within"),
+    populations=("all", "treated", "controls"),
     position=1,
 )
 
@@ -134,8 +170,10 @@ ADJUSTED = Method(
     "regression",
     "Regression-adjusted",
     "No hidden confounding, and the covariates act additively, with no interactions.",
-    lambda given: assess_adjusted(given.sample),
+    lambda given: assess_adjusted(given.sample, given.options.population),
     outcomes=("yes_no", "continuous"),
+    designs=("weights", "clusters", "within"),
+    populations=("all", "treated", "controls"),
     position=2,
 )
 
@@ -144,8 +182,10 @@ EVALUE = Method(
     "evalue",
     "E-value",
     "Nothing about the confounder's shape: it is a worst case on the risk-ratio scale.",
-    lambda given: assess_evalue(given.sample),
+    lambda given: assess_evalue(given.sample, given.options.population),
     outcomes=("yes_no", "continuous"),
+    designs=("weights", "clusters", "within"),
+    populations=("all", "treated", "controls"),
     gives=("threshold",),
     position=10,
 )

@@ -7,7 +7,7 @@ from scipy.special import stdtrit
 
 from forecause_core.arrays import Floats
 from forecause_core.errors import ForecauseError
-from forecause_core.estimate import TAILS, Estimate
+from forecause_core.estimate import Estimate
 from forecause_core.methods.finding import Finding, Method, Threshold
 from forecause_core.methods.sample import Sample, wald
 
@@ -37,12 +37,18 @@ class Bound:
 
 @dataclass(frozen=True)
 class Robustness:
-    """A coefficient, its classical standard error and the residual degrees of freedom."""
+    """A coefficient, its classical standard error and the residual degrees of freedom.
+
+    The bias follows from those three by algebra, however the rows were sampled. Intervals need the
+    ``design_error`` and its ``design_freedom``, if there are weights, clusters or strata.
+    """
 
     coefficient: float
     error: float
     freedom: int
     benchmarks: tuple[CovariateStrength, ...] = ()
+    design_error: float | None = None
+    design_freedom: float = np.inf
 
     def __post_init__(self) -> None:
         if not (self.error > 0 and self.freedom >= 2):
@@ -64,7 +70,10 @@ class Robustness:
         if not (fraction > 0 and (level is None or 0 < level < 1)):
             raise ForecauseError("Give a positive fraction, and a level between 0 and 1.")
         f = fraction * abs(self.coefficient) / self.error / np.sqrt(self.freedom)
-        if level is not None:
+        if level is not None and self.design_error is not None:
+            reach = stdtrit(self.design_freedom, 1 - level / 2) * self.design_error
+            f = max(f - reach / self.error / np.sqrt(self.freedom), 0.0)
+        elif level is not None:
             critical = stdtrit(self.freedom - 1, 1 - level / 2) / np.sqrt(self.freedom - 1)
             if f > max(critical, 1 / critical):
                 return float((f**2 - critical**2) / (1 + f**2))
@@ -82,10 +91,11 @@ class Robustness:
         share = min(outcome, 1.0)
         bias = self.error * np.sqrt(self.freedom * share * treatment / (1 - treatment))
         left = (1 - share) / (1 - treatment) * self.freedom / (self.freedom - 1)
-        error = float(self.error * np.sqrt(left))
+        error, freedom = float(self.error * np.sqrt(left)), self.freedom - 1.0
+        if self.design_error is not None:
+            error, freedom = self.design_error, self.design_freedom
         value = self.coefficient - np.copysign(bias, self.coefficient)
-        adjusted = wald(value, error, stdtrit(self.freedom - 1, TAILS[1]))
-        return Bound(treatment, share, adjusted, error, outcome > 1)
+        return Bound(treatment, share, wald(value, error, freedom), error, outcome > 1)
 
     def bound(
         self, benchmark: CovariateStrength, times: float = 1.0, outcome_times: float | None = None
@@ -115,7 +125,9 @@ def robustness_value(sample: Sample) -> Robustness:
         shares = 1 - full.tt / without.tt, 1 - full.unexplained / without.unexplained
         benchmarks.append(CovariateStrength(covariate, max(shares[0], 0.0), max(shares[1], 0.0)))
     benchmarks.sort(key=lambda benchmark: -benchmark.treatment * benchmark.outcome)
-    return Robustness(slope.value, slope.error, slope.freedom, tuple(benchmarks))
+    design_error = None if sample.sampling.is_simple else slope.robust_error
+    design = design_error, min(slope.freedom, sample.design_freedom)
+    return Robustness(slope.value, slope.error, slope.freedom, tuple(benchmarks), *design)
 
 
 def assess(sample: Sample) -> Finding:
@@ -135,15 +147,19 @@ def assess(sample: Sample) -> Finding:
             "The same share, for the 95% interval to reach zero.",
         ),
     )
-    return Finding(METHOD, thresholds=thresholds, detail=result)
+    notes = sample.absorbed_notes
+    if result.design_error is not None:
+        notes += ("Its intervals use the design's standard error, whatever the confounder.",)
+    return Finding(METHOD, thresholds=thresholds, notes=notes, detail=result)
 
 
 METHOD = Method(
     "robustness_value",
     "Robustness value",
-    "The target is a linear regression's coefficient, with its classical standard error.",
+    "The target is a linear regression's coefficient.",
     lambda given: given.sample.once(assess),
     outcomes=("yes_no", "continuous"),
+    designs=("weights", "clusters", "within"),
     gives=("threshold",),
     position=9,
 )

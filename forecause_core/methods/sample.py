@@ -8,9 +8,11 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
+from scipy import sparse
+from scipy.special import stdtrit
 
 from forecause_core.arrays import Flags, Floats, Indices
+from forecause_core.data.columns import is_category
 from forecause_core.data.design import model_matrix
 from forecause_core.data.sampling import Sampling
 from forecause_core.data.study import Study
@@ -22,16 +24,34 @@ from forecause_core.outcomes import YesNo
 from forecause_core.threads import one_blas_thread
 
 T = TypeVar("T")
-CRITICAL = float(ndtri(TAILS[1]))
+# A category with more levels than this is absorbed as fixed effects, instead of becoming dummies.
+MOST_DUMMIES = 500
 
 
 class NotApplicable(ForecauseError):
     """The method has no answer for this study. The message says why."""
 
 
-def wald(value: float, error: float, critical: float = CRITICAL) -> Estimate:
-    """The 95% interval of an estimate with this standard error."""
-    return Estimate(float(value), float(value - critical * error), float(value + critical * error))
+def wald(value: float, error: float, freedom: float = np.inf) -> Estimate:
+    """The 95% t interval of an estimate with this standard error and degrees of freedom."""
+    reach = stdtrit(freedom, TAILS[1]) * error
+    return Estimate(float(value), float(value - reach), float(value + reach))
+
+
+def t_over_normal(freedom: float) -> float:
+    """How much wider a 95% t interval is than a normal one."""
+    return wald(0, 1, freedom).upper / wald(0, 1).upper
+
+
+def wide_categories(study: Study) -> list[str]:
+    """The covariates that have too many levels for dummies, the widest first."""
+    levels = {str(name): x.nunique() for name, x in study.covariates.items() if is_category(x)}
+    return sorted((n for n in levels if levels[n] > MOST_DUMMIES), key=lambda n: -levels[n])
+
+
+def sums_by(codes: Indices, values: Floats) -> Floats:
+    """The sum of ``values``, along their first axis, for each code from 0."""
+    return sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes))))) @ values
 
 
 @dataclass(frozen=True)
@@ -72,6 +92,8 @@ class Sample:
 
     Term ``j`` is called ``names[j]`` and comes from the covariate ``sources[j]``. Terms may be
     constant or collinear. ``yes_no`` says that the outcome is an event and the treatment is 0/1.
+    ``groups`` is (rows,) codes from 0, whose fixed effects the linear methods absorb; they come
+    from the columns ``absorbed``. A study's rows of weight zero are not in its sample.
     """
 
     response: Floats
@@ -81,13 +103,27 @@ class Sample:
     sources: tuple[str, ...]
     yes_no: bool
     sampling: Sampling
+    groups: Indices | None = None
+    absorbed: tuple[str, ...] = ()
     _results: Memo = field(default_factory=Memo, init=False, repr=False)
 
     @classmethod
     def of(cls, study: Study) -> "Sample":
-        encoded = model_matrix(study.covariates)
+        if not study.sampling.row_weights.all():
+            study = study.take(study.sampling.row_weights > 0, "the weight is zero")
+        covariates, wide = study.covariates, wide_categories(study)
+        groups, absorbed = study.within, [study.within_column] if study.within_column else []
+        if groups is None and wide:
+            groups = covariates[wide[0]].cat.codes.to_numpy()
+        if groups is not None:
+            groups = pd.factorize(groups)[0]
+            # The fixed effects also adjust for any category that is constant within groups.
+            levels = covariates[wide].groupby(groups).nunique(dropna=False).max()
+            absorbed += list(levels.index[levels == 1])
+        encoded = model_matrix(covariates.drop(columns=absorbed, errors="ignore"))
         values = study.response, study.treated.astype(float), encoded.matrix
-        return cls(*values, encoded.names, encoded.sources, YesNo.describes(study), study.sampling)
+        design = study.sampling, groups, tuple(dict.fromkeys(absorbed))
+        return cls(*values, encoded.names, encoded.sources, YesNo.describes(study), *design)
 
     @classmethod
     def from_arrays(
@@ -122,10 +158,61 @@ class Sample:
     def rows(self) -> int:
         return len(self.response)
 
+    @property
+    def weights(self) -> Floats:
+        return self.sampling.row_weights
+
+    @property
+    def design_freedom(self) -> float:
+        """The design's degrees of freedom. Independent, unweighted rows set no limit."""
+        return np.inf if self.sampling.is_simple else self.sampling.degrees_of_freedom
+
+    @property
+    def fixed_effects(self) -> int:
+        """How many parameters are absorbed, beside the intercept."""
+        return 0 if self.groups is None else int(self.groups.max())
+
+    @property
+    def absorbed_notes(self) -> tuple[str, ...]:
+        """What a reader of a linear method's result must know about the fixed effects."""
+        if self.groups is None:
+            return ()
+        name = " and ".join(f'"{name}"' for name in self.absorbed) or "the groups"
+        return (
+            f"The {self.fixed_effects + 1:,} fixed effects of {name} are always adjusted for, and "
+            "are not among the covariates that are chosen from or compared with.",
+        )
+
+    def centred(self, values: Floats) -> Floats:
+        """(rows, columns) ``values`` less their weighted means, in each group if there are any."""
+        values = values - np.average(values, axis=0, weights=self.weights)
+        if self.groups is None:
+            return values
+        totals = sums_by(self.groups, values * self.weights[:, None])
+        left = values - (totals / np.bincount(self.groups, self.weights)[:, None])[self.groups]
+        # Of a column that is constant in each group only rounding error is left. Make it zero.
+        return left * (left.var(axis=0) > REDUNDANT * values.var(axis=0))
+
+    def covariance(self, scores: Floats, parameters: int = 1) -> Floats:
+        """``Sampling.covariance``, counting the fixed effects as their dummies would count."""
+        sampling = self.sampling
+        if sampling.is_simple and self.groups is None:
+            return sampling.covariance(scores, parameters)
+        arms = (sampling.row_units[self.treatment == arm] for arm in (0, 1))
+        if sampling.degrees_of_freedom < 1 or min(len(np.unique(units)) for units in arms) < 2:
+            raise NotApplicable(
+                "There are too few independent units for a standard error. Each arm needs rows "
+                "from at least two, and some stratum must hold two."
+            )
+        if sampling.unit_strata is None:
+            return sampling.covariance(scores, parameters + self.fixed_effects)
+        return sampling.covariance(scores) * self.rows / (self.rows - self.fixed_effects)
+
     @cached_property
     def columns(self) -> Columns:
-        """The intercept, the terms, the treatment and the outcome, in that order."""
-        return Columns(np.column_stack([self.terms, self.treatment, self.response]))
+        """The intercept, the terms, the treatment and the outcome, net of any fixed effects."""
+        values = np.column_stack([self.terms, self.treatment, self.response])
+        return Columns(values if self.groups is None else self.centred(values), self.weights)
 
     @cached_property
     def controls(self) -> Indices:
@@ -144,7 +231,7 @@ class Sample:
     def terms_of(self, covariates: Collection[str]) -> Flags:
         """Which terms come from these covariates."""
         for name in covariates:
-            if name not in self.sources:
+            if name not in self.sources + self.absorbed:
                 raise ForecauseError(
                     f"{name!r} is not a covariate of this study. "
                     f"Choose from: {', '.join(dict.fromkeys(self.sources))}."
@@ -168,6 +255,11 @@ class Sample:
     def degenerate(self, sums: Sums) -> str | None:
         """Why no coefficient or standard error can come from these sums, if none can."""
         floor_t, floor_y = REDUNDANT * self.rows * self.columns.scale[-2:] ** 2
+        if self.groups is not None and not self.columns.matrix[:, -2].any():
+            return (
+                "The treatment never varies within a group, so fixed effects leave nothing to "
+                "compare. Treat the groups as clusters instead."
+            )
         if sums.tt <= floor_t:
             return (
                 "The covariates determine the treatment exactly, so no comparable rows differ in "
@@ -186,20 +278,20 @@ class Sample:
 
     @cached_property
     def _slope(self) -> Slope:
-        freedom = self.rows - len(self.controls) - 1
+        freedom = self.rows - len(self.controls) - 1 - self.fixed_effects
         if freedom < 2:
             raise NotApplicable(
-                f"{len(self.names):,} terms are too many for a regression on {self.rows:,} rows. "
-                "Use fewer covariates, or fewer levels."
+                f"{len(self.names) + self.fixed_effects:,} terms are too many for a regression on "
+                f"{self.rows:,} rows. Use fewer covariates, or fewer levels."
             )
         sums = self.sums()
         if reason := self.degenerate(sums):
             raise NotApplicable(reason)
         both = np.column_stack([self.treatment, self.response])
-        t, y = self.columns.residual(both - both.mean(axis=0), self.controls[1:]).T
+        t, y = self.columns.residual(self.centred(both), self.controls[1:]).T
         error = np.sqrt(sums.unexplained / freedom / sums.tt)
-        scores = t * (y - sums.slope * t) / sums.tt
-        variance = self.sampling.covariance(scores, self.rows - freedom)
+        scores = self.weights * t * (y - sums.slope * t) / sums.tt
+        variance = self.covariance(scores, len(self.controls) + 1)
         return Slope(sums.slope, float(error), float(np.sqrt(variance)), freedom)
 
     def short_and_long(self, fixed: Flags) -> tuple[Sums, Sums]:

@@ -1,6 +1,7 @@
 """The comparison in words and tables. All of it is plain text that may hold users' names."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from forecause_core.measures import Measure, decimals_to_show, with_minus
 from forecause_core.methods.comparison import OURS
 from forecause_core.methods.finding import Finding, Threshold
 from forecause_core.outcomes import kind_of
+from forecause_core.reporting.words import POPULATIONS
 
 
 def ordered(findings: Iterable[Finding]) -> list[Finding]:
@@ -63,13 +65,41 @@ def subject(study: Study) -> str:
     return f"the effect of {study.treatment.name} on {kind_of(study).prefix}{study.outcome.name}"
 
 
+def population(findings: Iterable[Finding]) -> str:
+    """The population that was asked for, if any method could estimate for it."""
+    return next((each.population for each in findings if each.population != "all"), "all")
+
+
 def headline(findings: Sequence[Finding], study: Study) -> str:
-    """The range of the adjusted estimates, and how many of their intervals exclude zero."""
-    effects = [each.effect for each in findings if each.effect and each.method.key != "crude"]
+    """The population's adjusted estimates, the confounding that they allow for, and the design."""
+    whom = population(findings)
+    adjusted = [each for each in ordered(findings) if each.effect and each.method.key != "crude"]
+    adjusted = [each for each in adjusted if each.population == whom]
+    lead = f"For {POPULATIONS[whom]}, {_range([e.effect for e in adjusted if e.effect], study)}"
+    allowing = [f"{each.method.title} ({each.variant})" for each in adjusted if each.confounded]
+    confounding = "Hidden confounding is assumed absent." if adjusted else ""
+    if allowing:
+        confounding = f"Hidden confounding is allowed for only by {' and '.join(allowing)}."
+    return " ".join(filter(None, [lead, confounding, _design(study)]))
+
+
+def _design(study: Study) -> str:
+    sampling = study.sampling
+    if sampling.is_simple:
+        return ""
+    weighted = "" if sampling.weights is None else "Estimates are weighted. "
+    return (
+        f"{weighted}Intervals rest on {sampling.unit_count:,} independent units, with "
+        f"{sampling.degrees_of_freedom:,} degrees of freedom."
+    )
+
+
+def _range(effects: Sequence[Estimate], study: Study) -> str:
+    """How far the estimates spread, and how many of their intervals exclude zero."""
     if not effects:
-        return f"No method has an adjusted estimate of {subject(study)}."
+        return f"no method has an adjusted estimate of {subject(study)}."
     if len(effects) == 1:
-        return f"One method puts {subject(study)} at {effect(effects[0], study)}."
+        return f"one method puts {subject(study)} at {effect(effects[0], study)}."
     lowest, *_, highest = sorted(effects, key=lambda each: each.estimate)
     above, below = sum(e.lower > 0 for e in effects), sum(e.upper < 0 for e in effects)
     if above and below:
@@ -80,17 +110,21 @@ def headline(findings: Sequence[Finding], study: Study) -> str:
         verdict = f"The interval excludes zero for {above + below} of them."
     else:
         verdict = "Every interval includes zero."
-    if 0 < len(allowing := [each for each in findings if each.confounded]) < len(effects):
-        verdict += f" Hidden confounding is allowed for in only {len(allowing)}."
     span = f"{figure(lowest, study)} and {figure(highest, study)}"
     return f"{len(effects)} adjusted estimates put {subject(study)} between {span}. {verdict}"
 
 
-def effects_table(findings: Iterable[Finding], study: Study) -> pd.DataFrame:
+def title(finding: Finding, findings: Iterable[Finding]) -> str:
+    """The method's name, and whom its result is for where that is not who was asked for."""
+    differs = not finding.reason and finding.population != population(findings)
+    return finding.method.title + (f", for {POPULATIONS[finding.population]}" if differs else "")
+
+
+def effects_table(findings: Sequence[Finding], study: Study) -> pd.DataFrame:
     """A row for each method that estimates the effect, or its reason for not doing so."""
     rows = [
         [
-            each.method.title + (f" ({each.variant})" if each.variant else ""),
+            title(each, findings) + (f" ({each.variant})" if each.variant else ""),
             figure(each.effect, study) if each.effect else each.status,
             interval(each.effect, study) if each.effect else "",
             each.reason or each.method.assumes,
@@ -101,24 +135,31 @@ def effects_table(findings: Iterable[Finding], study: Study) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Method", "Effect", "95% interval", "Assumes"])
 
 
-def thresholds_table(findings: Iterable[Finding]) -> pd.DataFrame:
+def thresholds_table(findings: Sequence[Finding]) -> pd.DataFrame:
     """Each method's answers to "how much would it take?", forecause's first."""
     rows = []
     for each in sorted(ordered(findings), key=lambda finding: finding.method != OURS):
         if each.reason and "threshold" in each.method.gives:
             rows.append([each.method.title, "", each.status, each.reason])
-        rows += [[each.method.title, t.measure, level(t), t.meaning] for t in each.thresholds]
+        rows += [[title(each, findings), t.measure, level(t), t.meaning] for t in each.thresholds]
     return pd.DataFrame(rows, columns=["Method", "Measure", "Value", "Meaning"])
 
 
 def notes(findings: Iterable[Finding]) -> list[str]:
-    return [f"{each.method.title}: {note}" for each in ordered(findings) for note in each.notes]
+    """Each note once, after the methods that it is about."""
+    titles = defaultdict(list)
+    for each in ordered(findings):
+        for note in each.notes:
+            titles[note].append(each.method.title)
+    return [f"{', '.join(methods)}: {note}" for note, methods in titles.items()]
 
 
 def to_dict(findings: Sequence[Finding], study: Study) -> dict[str, Any]:
     """For JSON. Effects are risk differences, not percentage points."""
     return {
         "rows_used": study.rows,
+        "independent_units": study.sampling.unit_count,
+        "population": population(findings),
         "scale": kind_of(study).difference.key,
         "headline": headline(findings, study),
         "methods": {each.method.key: each.to_dict() | _extras(each) for each in ordered(findings)},

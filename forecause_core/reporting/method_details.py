@@ -44,6 +44,8 @@ def likelihood_sentence(profile: Profile) -> str:
         for rho, edge in [(low, profile.rhos[0]), (high, profile.rhos[-1])]
     ]
     accepts = f"The likelihood accepts values of rho from {ends[0]} to {ends[1]}."
+    if not profile.is_testable:
+        accepts = "With weights, clusters or strata, the likelihood gives no test of rho."
     if not profile.model.instruments:
         return (
             f"{accepts} With no instrument, any peak comes from the assumed normal shape alone, "

@@ -30,6 +30,7 @@ def compare(
     methods: Iterable[str] | None = None,
     confounder: ours.Assumed | None = None,
     direction: str | None = None,
+    population: str = "all",
     rho: float | None = None,
     instrument: Hashable | None = None,
     fixed: Names = (),
@@ -56,7 +57,7 @@ def compare(
     """
     check_keywords(set_up, own=["methods", "progress", *MethodOptions.__annotations__])
     options = MethodOptions(
-        confounder, direction, rho, instrument, fixed, penalty, expand, group, seed
+        confounder, direction, rho, instrument, fixed, penalty, expand, group, seed, population
     )
     roles = {"treatment": treatment, "outcome": outcome, "covariates": covariates}
     if isinstance(source, pd.DataFrame) and treatment is not None and outcome is not None:
@@ -87,4 +88,4 @@ def compare(
 
 def forest_task(study: Study, settings: ForestSettings) -> Task:
     columns = tuple(name for name in study.others.columns if name == settings.group)
-    return Task("forecause_core.methods.bcf:sample", study, asdict(settings), columns)
+    return Task("forecause_core.methods.bcf:forest_arrays", study, asdict(settings), columns)

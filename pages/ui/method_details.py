@@ -20,6 +20,7 @@ from forecause_core.methods.finding import Finding
 from forecause_core.methods.oster import Oster
 from forecause_core.methods.robustness_value import Robustness
 from forecause_core.reporting import method_details as words
+from forecause_core.reporting.words import POPULATIONS
 from pages.ui import choices, live, shell, state, text
 
 
@@ -41,30 +42,40 @@ def show(found: dict[str, Finding], study: Study, fit: Fit | None) -> None:
                 _PANELS[key](found[key].detail, study, fit)
             else:
                 text.say("\n".join(words.general_sentences(found[key], study)))
-            text.say(f"Assumes: {METHODS[key].assumes}", "note")
+            whom = POPULATIONS[found[key].population]
+            text.say(f"This is for {whom}. Assumes: {METHODS[key].assumes}", "note")
 
     detail()
 
 
 def _biprobit(reported: Reported, study: Study, fit: Fit | None) -> None:
     profile, start = reported.profile, round(reported.fitted.rho.estimate, 2)
+    _follow(start)
     note = "Above 0, what is unmeasured pushes treatment and outcome the same way."
     rho = live.slider(
         "Error correlation (rho)", "rho", float(GRID[0]), float(GRID[-1]), start, note=note
     )
     fitted = profile.at(rho)
     text.say(words.biprobit_sentence(fitted, study))
-    figures = {
-        "The effect at each rho": biprobit.effect_over_rho(profile, fitted, study),
-        "Do the data favour one rho?": biprobit.profile_likelihood(profile, fitted),
-        "Latent scores of a typical row": biprobit.latent_scores(fitted, study),
-    }
-    if fit and state.shows_rows():
+    figures = {"The effect at each rho": biprobit.effect_over_rho(profile, fitted, study)}
+    if profile.is_testable:
+        figures["Do the data favour one rho?"] = biprobit.profile_likelihood(profile, fitted)
+    figures["Latent scores of a typical row"] = biprobit.latent_scores(fitted, study)
+    if fit and state.shows_rows() and profile.model.sample.rows == study.rows:
         own = ours.row_effects(fit, rho)
         against = comparison.rows_against_ours(fitted.row_effects, own, study, "Bivariate probit")
         figures["Each row, against forecause at the same rho"] = against
     live.grid(figures, "biprobit")
     text.say(words.likelihood_sentence(profile))
+
+
+def _follow(reported: float) -> None:
+    """A moved slider holds only until the instrument or the sidebar reports another rho."""
+    if choices.parsed("rho_reported", reported) != reported:
+        for name in ("rho", "rho_reported"):
+            choices.stored().pop(choices.scoped(name), None)
+    elif choices.get("rho") is not None:
+        choices.put("rho_reported", reported)
 
 
 def _altonji(result: Altonji, study: Study, fit: Fit | None) -> None:

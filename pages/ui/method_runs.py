@@ -18,7 +18,7 @@ from forecause_core.methods.options import MethodOptions, spare_columns
 from forecause_core.outcomes import kind_of
 from forecause_core.reporting import comparison as words
 from forecause_core.runs.comparing import forest_task
-from pages.ui import choices, progress, text
+from pages.ui import choices, progress, state, text
 
 # Results that are all in sooner than this are simply drawn together.
 _NOTICEABLE_SECONDS = 0.4
@@ -41,7 +41,9 @@ def settings(
                 disabled=kind_of(study).key not in METHODS["biprobit"].outcomes,
                 help="A column that moves the treatment, and the outcome only through it.",
             )
-            choices.pick("Random effects, for the causal forest", "bcf_group", columns)
+            choices.pick(
+                "Random effects, for the causal forest", "bcf_group", columns, disabled=not wanted
+            )
             choices.several(
                 "Covariates always kept",
                 "fixed",
@@ -51,12 +53,20 @@ def settings(
         with right:
             choices.pick("The LASSO's penalty", "penalty", PENALTIES)
             choices.toggle("Offer the LASSO squares and interactions", "expand")
-    options = replace(options, **chosen(study))
+    options = replace(options, **_picked(study))
     with status:
         return options, _forest(study, options) if wanted else None
 
 
 def chosen(study: Study) -> dict[str, Any]:
+    """The options for an export. Random effects are left out until the forest is ready."""
+    options, seed = _picked(study), state.require_analysis().settings.seed
+    if not forest_ready(study, options.get("group"), seed):
+        options.pop("group", None)
+    return options
+
+
+def _picked(study: Study) -> dict[str, Any]:
     """The fields of ``MethodOptions`` that those controls have set."""
 
     def one(name: str, allowed: Any) -> str | None:
@@ -100,6 +110,7 @@ def run(
     """Every method but those whose slow fit is not ready. ``arriving`` shows the ones so far."""
     ready = {OURS.key: fit is not None, bcf.METHOD.key: forest is not None}
     keys = [*QUICK, *filter(ready.get, ready)]
+    options = options if forest else replace(options, group=None)
     found, start = [], time.monotonic()
     with progress.HEAVY_WORK_SLOTS:
         for finding in findings(Inputs(study, options, lambda: fit, lambda: forest), keys):

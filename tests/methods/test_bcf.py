@@ -42,6 +42,9 @@ def test_continuous_effects_vary_by_row_despite_missing_and_negative_covariates(
     effects = causal_forest(study, SHORT)
     assert within_posterior_error(effects.average, truth.mean())
     assert np.abs(effects.rows - truth).mean() < 30  # One effect for all would be out by 100.
+    for population, arm in [("treated", study.treated), ("controls", ~study.treated)]:
+        found = assess(effects, population=population).effect
+        assert found.estimate == pytest.approx(effects.rows[arm].mean())
 
 
 @pytest.mark.parametrize("continuous", [True, False])
@@ -74,8 +77,11 @@ def test_the_task_is_repeatable_cached_and_knows_its_group(simulate):
 
 def test_chains_that_disagree_are_reported():
     draws, rows = np.random.default_rng(0).normal(size=(4, 200)), np.zeros(3)
-    assert not assess(ForestEffects(draws, rows, rows, rows)).notes
-    assert "disagree" in assess(ForestEffects(draws + np.c_[0:4], rows, rows, rows)).notes[0]
+    assert not assess(ForestEffects(draws, rows, rows, rows, [draws] * 2)).notes
+    assert (
+        "disagree"
+        in assess(ForestEffects(draws + np.c_[0:4], rows, rows, rows, [draws] * 2)).notes[0]
+    )
 
 
 def test_refusals(simulate):

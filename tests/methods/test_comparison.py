@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 import pytest
+import statsmodels.api as sm
 from scipy.special import ndtr
 
 from forecause_core.charts import biprobit, comparison, oster, robustness_value
@@ -57,6 +58,30 @@ def test_our_estimate_matches_the_bivariate_probit_when_that_is_the_truth(simula
     tipping = {each.key: each.value for each in ours.thresholds}
     assert tipping["rho"] == pytest.approx(theirs.thresholds[0].value, abs=0.02)
 
+    for population in ("treated", "controls"):
+        asked = {"confounder": Normal(0.5), "population": population}
+        theirs, ours = compare(fit, methods=["biprobit", "forecause"], **asked)
+        assert theirs.population == ours.population == population
+        assert ours.effect.estimate == pytest.approx(theirs.effect.estimate, abs=1e-4)
+        assert abs(ours.effect.estimate - found["forecause"].effect.estimate) > 3e-4
+
+
+def test_each_method_estimates_for_the_population_or_says_whom_it_is_for(simulate):
+    study = simulate()
+    found = list(compare(study, methods=QUICK, population="treated"))
+    treated = {each.method.key for each in found if each.population == "treated"}
+    assert treated == {"crude", "regression", "evalue", "biprobit"}
+    for each in found:
+        assert any("all rows" in note for note in each.notes) == (each.method.key not in treated)
+    x = sm.add_constant(study.covariates.assign(t=study.treated * 1.0))
+    logit, rows = sm.Logit(study.response, x).fit(disp=0), x[study.treated]
+    expected = np.mean(logit.predict(rows) - logit.predict(rows.assign(t=0)))
+    assert by_key(found)["regression"].effect.estimate == pytest.approx(expected)
+    assert words.headline(found, study).startswith("For the treated, 2 adjusted estimates")
+    assert "Post-double-selection, for all rows" in words.effects_table(found, study).iloc[2, 0]
+    (linear,) = compare(simulate(continuous=True), methods="regression", population="treated")
+    assert (linear.population, len(linear.notes)) == ("all", 1)
+
 
 def test_rho_follows_the_confounder_and_works_against_the_estimate(simulate):
     study = simulate(alpha=-0.8)
@@ -65,7 +90,9 @@ def test_rho_follows_the_confounder_and_works_against_the_estimate(simulate):
         assert found.variant == f"rho fixed at {rho}"
     for sd, said in [(0, False), (1, True)]:
         results = list(compare(study, confounder=Normal(sd), methods=["regression", "biprobit"]))
-        assert words.headline(results, study).endswith("allowed for in only 1.") == said
+        assert (
+            "only by Bivariate probit (rho fixed at -0.50)" in words.headline(results, study)
+        ) == said
 
 
 def test_slow_methods_wait_their_turn_and_a_failure_stops_nothing(simulate):
@@ -77,7 +104,7 @@ def test_slow_methods_wait_their_turn_and_a_failure_stops_nothing(simulate):
 
     def forest():
         draws = np.random.default_rng(0).normal(size=(2, 50))
-        return ForestEffects(draws, *np.zeros((3, 600)))
+        return ForestEffects(draws, *np.zeros((3, 600)), [draws] * 2)
 
     results = findings(Inputs(simulate(), MethodOptions(), fit, forest))
     assert [next(results).status for _ in QUICK] == ["done"] * len(QUICK)
@@ -109,7 +136,7 @@ def test_each_method_knows_when_it_does_not_apply(simulate):
     assert inapplicable(bare) == {"double_lasso", "oster", "altonji"}
     assert inapplicable(plus(study.treated * 1.0)) == every
     assert inapplicable(plus(study.response)) == every
-    assert inapplicable(plus(pd.Categorical(range(600)))) == every - {"double_lasso"}
+    assert inapplicable(plus(pd.Categorical(range(600)))) == every
     yes_no = {"evalue", "biprobit", "altonji"}
     assert inapplicable(plus(pd.Categorical(np.arange(600) // 3))) == yes_no
     assert inapplicable(plus(study.response + np.arange(600) / 1000)) == yes_no
@@ -191,6 +218,10 @@ def test_asking_again_reuses_what_an_option_does_not_touch(simulate):
         {"confounder": 0.5},
         {"treatment": "warned"},
         {"penalti": "bic"},
+        {"population": "everyone"},
+        {"group": "lottery", "methods": QUICK},
+        {"instrument": "lottery", "methods": ["oster"]},
+        {"expand": True, "methods": ["regression"]},
     ],
 )
 def test_a_bad_request_is_refused_before_anything_runs(simulate, request_):
@@ -214,7 +245,7 @@ def test_a_bad_request_is_refused_before_anything_runs(simulate, request_):
 def test_the_headline_leaves_the_crude_estimate_out(simulate, effects, ending):
     results = [Finding(METHODS["regression"], Estimate(*each)) for each in effects]
     results.append(Finding(METHODS["crude"], Estimate(-9, -10, -8)))
-    assert words.headline(results, simulate(continuous=True)).endswith(ending)
+    assert f"{ending} Hidden" in words.headline(results, simulate(continuous=True))
 
 
 def test_charts_are_valid_in_points_and_keep_names_as_text(simulate):
@@ -234,7 +265,7 @@ def test_charts_are_valid_in_points_and_keep_names_as_text(simulate):
         biprobit.effect_over_rho(profile, fitted, study),
         biprobit.profile_likelihood(profile, fitted),
         comparison.rows_against_ours(fitted.row_effects, ours, study, "Probit"),
-        comparison.ranked_rows(ForestEffects(rows, rows, rows - 1, rows + 1), study),
+        comparison.ranked_rows(ForestEffects(rows, rows, rows - 1, rows + 1, rows), study),
         robustness_value.bounds(found["robustness_value"].detail, 2),
     ]
     for chart in charts:
@@ -266,6 +297,11 @@ def test_the_command_prints_one_object_or_a_table(simulate, tmp_path, capsys):
     assert "Oster: done" in printed.err
     command.run(parser.parse_args(line))
     assert f"{100 * direct['regression'].effect.estimate:+.1f} points" in capsys.readouterr().out
+    command.run(parser.parse_args([*line, "--population", "controls"]))
+    assert capsys.readouterr().out.startswith("For the controls")
+    for ignored in (["--group", "age"], ["--methods", "oster", "--sd", "1"]):
+        with pytest.raises(ForecauseError, match="would change nothing"):
+            command.run(parser.parse_args([*line[:-2], *ignored]))
 
 
 def test_the_web_process_never_imports_stochtree():

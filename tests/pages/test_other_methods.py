@@ -72,10 +72,24 @@ def test_a_yes_no_study(page, server):
     # The truth is a bivariate probit, so the two agree but for the forest's shrinkage.
     assert np.mean(rows["x"]) == pytest.approx(np.mean(rows["y"]), abs=8)
     assert "rho=-0.37" in page.url
+    page.reload()
+    expect(page.get_by_text("With rho = -0.37,")).to_be_visible()
+    set_slider(page, "Spread (SD)", 1)
+    expect(page.get_by_text("With rho = 0.50,")).to_be_visible()
+    set_slider(page, "Spread (SD)", 0.5)
+    set_slider(page, "Error correlation (rho)", -0.37)
 
     change_setting(page, "Instrument, for the bivariate probit", "lottery")
     variant = results(fit, instrument="lottery")["biprobit"].variant
     expect(page.get_by_role("cell", name=variant)).to_be_visible()
+    rho = variant.split()[-1]  # The slider was moved, but a new instrument takes it along.
+    expect(page.get_by_text(f"With rho = {rho},")).to_be_visible()
+
+    choose(page, "Effect on", "The treated")
+    treated = results(fit, confounder=Normal(0.5), instrument="lottery", population="treated")
+    expect(headline(page)).to_have_text(words.headline(list(treated.values()), study))
+    expect(page.get_by_role("cell", name="Oster, for all rows").first).to_be_visible()
+    choose(page, "Effect on", "All rows")
 
     open_method(page, "Altonji-Elder-Taber")
     equal = details.altonji_sentences(found["altonji"].detail, study)[-1]
@@ -102,8 +116,9 @@ def test_a_continuous_study(page, server):
     expected = [result.bound(each, 2).treatment for each in result.benchmarks]
     assert bounds[-1]["x"] == pytest.approx(expected, rel=1e-5)  # Charts carry six digits.
 
-    change_setting(page, "Random effects, for the causal forest", VILLAGE)
     page.get_by_text("Add the Bayesian causal forest").click()
+    expect(page.get_by_role("cell", name="Bayesian causal forest")).to_be_visible()
+    change_setting(page, "Random effects, for the causal forest", VILLAGE)
     expect(page.get_by_role("cell", name=f"random effects for {VILLAGE}")).to_be_visible()
     open_method(page, "Bayesian causal forest")
     (forest,) = compare(study, methods="bcf", group=VILLAGE)
