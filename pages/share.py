@@ -5,8 +5,18 @@ from contextlib import suppress
 import streamlit as st
 
 from forecause_core.errors import ForecauseError
-from forecause_core.runs.links import made_by
-from pages.ui import controls, downloads, headline, links, shell, state, text
+from pages.ui import (
+    clock,
+    controls,
+    downloads,
+    headline,
+    links,
+    project,
+    shell,
+    state,
+    text,
+    visitor,
+)
 
 shell.require()
 
@@ -20,7 +30,7 @@ def hand_on() -> None:
                 "Download this result, or send a link that opens it with live sliders.", "lead"
             )
         else:
-            text.say(f"This analysis is shared until {links.day(access.entry.expires)}.", "lead")
+            text.say(f"This analysis is shared until {clock.day(access.entry.expires)}.", "lead")
             text.say(f"The link shows {links.ROWS if access.rows else links.SUMMARIES}.")
     downloads.show(effects, measure, access.rows)
     headline.footer(effects.fit)
@@ -30,8 +40,7 @@ def hand_on() -> None:
 
 @shell.page
 def share() -> None:
-    if st.session_state.pop("deleted", False):
-        text.say("The analysis, its fits and its links are deleted from this server.", "lead")
+    if project.say_if_deleted():
         return
     # An owner can revoke and delete whatever has become of the upload or its fit.
     try:
@@ -39,10 +48,11 @@ def share() -> None:
             hand_on()
     except ForecauseError as error:
         text.say(str(error), "error")
-    if token := state.owner_token():
-        links.listing(made := made_by(token))
-        if made or state.access():
-            links.deletion()
+    if current := visitor.project():
+        links.listing(current.links)
+        st.subheader("Delete the data", anchor=False)
+        text.say(project.lifetime(current))
+        project.deletion(current)
 
 
 share()

@@ -85,12 +85,13 @@ def settle(page):
         }"""
     )
     page.evaluate("window.quietSince = null")
+    expect(page.locator(".columns[aria-busy]")).to_have_count(0)
     expect(page.get_by_test_id("stException")).to_have_count(0, timeout=1)
 
 
 def choose(page, label, option):
     """Pick from a select box."""
-    box = page.get_by_role("combobox", name=label).first
+    box = page.get_by_role("combobox", name=label).and_(page.locator("input")).first
     box.scroll_into_view_if_needed()  # An open list closes if the page moves.
     settle(page)
     box.click()
@@ -116,13 +117,34 @@ def open_example(page, url, name="bankruptcy"):
     settle(page)
 
 
+def upload(page, path):
+    """Start a project with this file, or add it to the one that is open."""
+    page.locator("input[type=file]").first.set_input_files(path)
+    expect(page.locator(".say-lead", has_text=Path(path).name)).to_be_visible()
+    settle(page)
+
+
+def set_role(page, column, role):
+    page.get_by_label(f"Role of {column}", exact=True).select_option(role)
+    settle(page)
+
+
+def confirmation(page):
+    return page.get_by_role("checkbox", name="Every covariate was fixed before treatment")
+
+
+def confirm_and_fit(page):
+    if not confirmation(page).is_checked():
+        page.locator(".st-key-fit_bar").get_by_test_id("stCheckbox").locator("label").first.click()
+    page.locator(".st-key-fit button").click()
+
+
 def upload_and_fit(page, url, path, treatment, outcome):
     page.goto(url)
-    page.locator("input[type=file]").set_input_files(path)
+    upload(page, path)
     choose(page, "Treatment", treatment)
     choose(page, "Outcome", outcome)
-    page.get_by_text("fixed before treatment").last.click()
-    page.locator(".st-key-fit button").click()
+    confirm_and_fit(page)
 
 
 def set_slider(page, label, value):

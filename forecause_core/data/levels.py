@@ -19,6 +19,11 @@ FEW_VALUES = 10
 _YES = {"1", "yes", "y", "true", "t", "ja", "oui", "si", "sí", "sì", "sim", "wahr", "vrai", "да"}
 _NO = {"0", "no", "n", "false", "f", "nein", "nee", "non", "não", "falsch", "faux", "нет"}
 _UNTREATED = {"control", "controls", "ctrl", "placebo", "none", "untreated", "sham", "usual care"}
+# An arm with such a name may be no more treated than a placebo is.
+_PASSIVE = re.compile(
+    r"\b(no|not|non|nothing|never|without|un(treated|exposed)|controls?|placebo|sham|usual|standard"
+    r"|routine|vehicle|saline|wait\w*|observation|baseline|reference)\b"
+)
 _UNCLEAR = {"unknown", "missing", "other", "refused", "don't know", "-"}
 _OPPOSITES = (
     ({"dead", "died", "death", "deceased"}, {"alive", "survived", "living", "survivor"}),
@@ -104,9 +109,10 @@ def _opposes(active: str, other: str) -> bool:
     negated = (
         rf"(no|not|non|un|never|without|did not)[- ]?{re.escape(active.removeprefix('with '))}"
     )
+    passive = active in _UNTREATED | _UNCLEAR | _NO or _PASSIVE.search(active) is not None
     return (
         (active in _YES and other in _NO)
-        or (other in _UNTREATED and active not in _UNTREATED | _UNCLEAR | _NO)
+        or (other in _UNTREATED and not passive)
         or (other == "0" and re.fullmatch(r"\d*\.?\d+", active) is not None)
         or re.fullmatch(negated, other) is not None
     )

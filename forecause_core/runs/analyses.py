@@ -1,14 +1,14 @@
-"""A study and its settings, kept under a secret token so that a page reload finds them again."""
+"""One fit of a project: its study and settings, kept so that a page reload finds them again."""
 
-import secrets
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from forecause_core.data.storage import study_from_bytes, study_to_bytes
 from forecause_core.data.study import Study
 from forecause_core.fitting.draws import Fit
 from forecause_core.fitting.settings import Settings
-from forecause_core.runs import home, saved
+from forecause_core.runs import home, projects, saved
 from forecause_core.runs.fits import fit_task
 from forecause_core.runs.store import UPLOADS, Entry, owner_of
 from forecause_core.runs.tasks import Task
@@ -34,22 +34,43 @@ class StoredStudy:
         return cls(fit.require_study(), fit.settings or Settings(), kept.source, kept.truth, fit)
 
 
-def remember(analysis: StoredStudy, after: str | None = None) -> str:
-    """Store an analysis for FORECAUSE_UPLOAD_DAYS, and return its token.
+def remember(analysis: StoredStudy, origin: dict[str, Any] | None = None) -> str:
+    """Start a project with this analysis, and return the project's token."""
+    token = projects.new_secret()
+    _store(token, analysis, {"number": 1, "origin": origin})
+    return token
 
-    It has the same owner as the token ``after``, and is then deleted along with that one.
+
+def add_fit(token: str, analysis: StoredStudy, origin: dict[str, Any] | None = None) -> Entry:
+    """Add an analysis to a project, or find the same one there.
+
+    ``origin`` is JSON that says where the study came from: a ``name``, and any file and set-up.
     """
-    secret = after.partition(".")[0] if after else secrets.token_urlsafe(16)
-    token = f"{secret}.{secrets.token_urlsafe(4)}" if after else secret
+    project = projects.find(token)
+    key = fit_task(analysis.study, analysis.settings).key
+    wanted = [origin, asdict(analysis.settings)]
+    for fit in project.fits:
+        same = [fit.details.get("origin"), fit.details.get("settings")] == wanted
+        if same and key in claimed(fit):
+            return fit
+    number = max(map(project.number, project.fits), default=0) + 1
+    return _store(projects.inner_token(token), analysis, {"number": number, "origin": origin})
+
+
+def _store(token: str, analysis: StoredStudy, details: dict[str, Any]) -> Entry:
+    """Keep an analysis for FORECAUSE_UPLOAD_DAYS."""
     if analysis.fit is not None:
         kept = saved.Saved(analysis.fit, analysis.source, analysis.truth)
-        UPLOADS.add(token, owner_of(token), {}, lambda file: saved.write(kept, file))
-        return token
+        return UPLOADS.add(token, owner_of(token), details, lambda file: saved.write(kept, file))
     study, settings = analysis.study, analysis.settings
-    details = {"settings": asdict(settings), "source": analysis.source, "truth": analysis.truth}
+    details = details | {
+        "settings": asdict(settings),
+        "source": analysis.source,
+        "truth": analysis.truth,
+    }
     entry = UPLOADS.add(token, owner_of(token), details, lambda f: f.write(study_to_bytes(study)))
     claim(entry, fit_task(study, settings))
-    return token
+    return entry
 
 
 def load(entry: Entry) -> StoredStudy:
@@ -70,3 +91,14 @@ def claim(upload: Entry, task: Task) -> None:
 
 def claimed(upload: Entry) -> set[str]:
     return {path.stem for path in upload.folder.glob("*.task")}
+
+
+def set_cancelled(token: str, key: str, cancelled: bool) -> None:
+    """Record that a project's owner stopped a task, so that no reload starts it again."""
+    for upload in projects.find(token).fits:
+        if key in claimed(upload):
+            upload.attach(f"{key}.cancelled", b"" if cancelled else None)
+
+
+def is_cancelled(upload: Entry, key: str) -> bool:
+    return upload.attachment(f"{key}.cancelled") is not None

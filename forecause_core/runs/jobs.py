@@ -82,10 +82,15 @@ class Queue:
                 if job.process:
                     job.process.kill()
 
+    def watched_by(self, watcher: str) -> list[Job]:
+        """One watcher's unfinished jobs, oldest first."""
+        with self._lock:
+            return [job for job in self._jobs.values() if watcher in job.watchers]
+
     def abandon(self, watcher: str) -> None:
         """Cancel all of one watcher's jobs, and wait until the stopped ones can write no more."""
         with self._lock:
-            jobs = [job for job in self._jobs.values() if watcher in job.watchers]
+            jobs = self.watched_by(watcher)
             for job in reversed(jobs):  # Waiting ones first, or each would start in its turn.
                 self.cancel(job, watcher)
         for job in jobs:

@@ -1,49 +1,89 @@
 """Share links. Each holds its own copy of a fitted analysis, in the saved format."""
 
+import json
 import secrets
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 import pandas as pd
 
+from forecause_core.data.study import Study
 from forecause_core.fitting.draws import Fit
-from forecause_core.runs import saved
+from forecause_core.runs import projects, saved
 from forecause_core.runs.store import SHARES, Entry, owner_of
 
 # A link without row-level detail names no level, and shows no group, with fewer rows than this.
 FEWEST_ROWS = 10
-_TOKENS, _ROW_CONTROLS = ("analysis", "share"), ("search", "truth")
+LONGEST_NAME = 80
+
+# The only controls that pass into a link without rows. None of them can hold the user's text.
+SUMMARY_CONTROLS = frozenset(
+    {"family", "sd", "q", "mixture", "direction", "measure", "population", "supported"}
+    | {"share_control", "share_treated", "share_zero", "linked"}
+    | {"pinned", "shapes", "fraction", "bounds", "whole", "searched"}
+    | {"threshold_risk_difference", "threshold_risk_ratio", "threshold_mean"}
+    | {"compare", "depth", "every_row", "roc"}
+    | {"method", "rho", "delta", "rmax", "times", "bcf", "penalty", "expand"}
+)
+# These name columns, and pass only as far as they name ones that the link holds.
+_ONE_COLUMN, _SEVERAL_COLUMNS = ("by", "instrument", "bcf_group"), ("benchmark", "fixed")
+# A link without rows keeps the columns that these name, since other methods are computed from them.
+_METHOD_COLUMNS = ("instrument", "bcf_group")
+_ADDRESS = ("analysis", "share", "fit")
 
 
 def create(
-    token: str, kept: saved.Saved, rows: bool, page: str = "explore", from_file: bool = False
+    token: str,
+    kept: saved.Saved,
+    rows: bool,
+    page: str = "explore",
+    from_file: bool = False,
+    name: str = "",
+    fit_number: int | None = None,
 ) -> Entry:
-    """Share what the analysis's ``token`` opens. The link's own is ``details["token"]``."""
-    choices = view(kept.choices, rows)
+    """Share a fit of the project that ``token`` opens. The link's own is ``details["token"]``.
+
+    ``name`` and ``fit_number`` are for the owner, to tell links apart.
+    """
     if not rows:
-        used = [choices.get(name, "") for name in ("instrument", "bcf_group")]
+        used = method_columns(kept.choices, kept.fit.require_study())
         kept = replace(kept, fit=anonymous(kept.fit, used), truth=None)
-    link, copy = secrets.token_urlsafe(16), replace(kept, choices=choices)
+    choices = view(kept.choices, kept.fit.require_study(), rows)
+    link, copy = projects.new_secret(), replace(kept, choices=choices)
     details = {
         "token": link,
         "rows": rows,
         "page": page,
         "choices": choices,
         "from_file": from_file,
+        "name": name.strip()[:LONGEST_NAME],
+        "fit": fit_number,
     }
     return SHARES.add(link, owner_of(token), details, lambda file: saved.write(copy, file))
 
 
-def made_by(token: str) -> list[Entry]:
-    """The owner's live links, whether or not the upload that they came from is still kept."""
-    owner = owner_of(token)
-    return [entry for entry in SHARES.entries() if entry.owner == owner and not entry.expired]
+def method_columns(choices: Mapping[str, str], study: Study) -> list[str]:
+    """The columns, other than covariates, that a link without rows must keep."""
+    named = (choices.get(control) for control in _METHOD_COLUMNS)
+    return list(dict.fromkeys(name for name in named if name and name in study.others))
 
 
-def view(choices: Mapping[str, str], rows: bool = True) -> dict[str, str]:
-    """The controls that may pass from one person to another: never a token."""
-    private = _TOKENS if rows else _TOKENS + _ROW_CONTROLS
-    return {k: v for k, v in choices.items() if k not in private and not k.startswith("lab_")}
+def view(choices: Mapping[str, str], study: Study, rows: bool = True) -> dict[str, str]:
+    """The controls that may pass, with ``study``, from one person to another. Never a token."""
+    columns, passed = [*study.covariates, *study.others], {}
+    for control, value in choices.items():
+        if control in _SEVERAL_COLUMNS:
+            with suppress(ValueError, TypeError, RecursionError):
+                passed[control] = json.dumps([one for one in json.loads(value) if one in columns])
+        elif control in _ONE_COLUMN:
+            if value in columns:
+                passed[control] = value
+        elif control in SUMMARY_CONTROLS or (
+            rows and control not in _ADDRESS and not control.startswith("lab_")
+        ):
+            passed[control] = value
+    return passed
 
 
 def anonymous(fit: Fit, keep: Collection[str] = ()) -> Fit:

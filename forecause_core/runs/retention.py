@@ -1,4 +1,4 @@
-"""Take analyses off the disk: when their owner asks, and when their time is up.
+"""Take projects off the disk: when their owner asks, and when their time is up.
 
 The server sweeps while it runs. `python -m forecause_core.runs.retention` sweeps once.
 """
@@ -7,7 +7,8 @@ import logging
 import time
 from collections.abc import Callable
 
-from forecause_core.runs import analyses, cache, tasks
+from forecause_core.runs import analyses, cache, home, tasks
+from forecause_core.runs.files import erase
 from forecause_core.runs.jobs import QUEUE
 from forecause_core.runs.store import SHARES, UPLOADS, Entry, owner_of
 
@@ -15,7 +16,7 @@ _SWEEP_SECONDS = 600
 
 
 def delete(token: str) -> None:
-    """Remove every upload, result and link of this token's owner."""
+    """Remove every file, fit, result and link of the project that this token opens."""
     owner = owner_of(token)
     QUEUE.abandon(owner)
     _remove(lambda entry: entry.owner == owner, owner)
@@ -38,16 +39,29 @@ def _remove(unwanted: Callable[[Entry], bool], owner: str | None = None) -> None
     for share in filter(unwanted, SHARES.entries()):
         share.remove()
     uploads = UPLOADS.entries()
-    if leaving := list(filter(unwanted, uploads)):
-        # A result stays for as long as someone else who uploaded the same data does.
-        staying = (analyses.claimed(upload) for upload in uploads if not unwanted(upload))
-        for key in set().union(*map(analyses.claimed, leaving)).difference(*staying):
-            cache.delete(tasks.SHELF, key)
+    leaving = list(filter(unwanted, uploads))
+    # A result stays for as long as someone else who uploaded the same data does.
+    staying = (analyses.claimed(upload) for upload in uploads if not unwanted(upload))
+    try:
+        _remove_results(set().union(*map(analyses.claimed, leaving)).difference(*staying))
+    finally:
         for upload in leaving:
             upload.remove()
-    for store in (SHARES, UPLOADS):
-        store.clear_drafts(owner)
-    cache.clear_strays(tasks.SHELF)
+        for store in (SHARES, UPLOADS):
+            store.clear_drafts(owner)
+
+
+def _remove_results(keys: set[str]) -> None:
+    """If the cache cannot find them, all of it goes: any result can be computed again."""
+    try:
+        for key in keys:
+            cache.delete(tasks.SHELF, key)
+        cache.clear_strays(tasks.SHELF)
+    except Exception:
+        logging.exception("The cache of fits cannot be used")
+        if keys:
+            with home.on_disk():
+                erase(home.root() / tasks.SHELF)
 
 
 if __name__ == "__main__":

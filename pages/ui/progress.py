@@ -7,7 +7,7 @@ import threading
 import streamlit as st
 
 from forecause_core.reporting import words
-from forecause_core.runs.analyses import claim
+from forecause_core.runs import analyses
 from forecause_core.runs.cache import Arrays
 from forecause_core.runs.jobs import QUEUE, Job
 from forecause_core.runs.tasks import Task
@@ -27,10 +27,15 @@ def result(task: Task, noun: str, simulated: bool = False) -> Arrays | None:
     A task that ends without a result starts again only on request, so that no fault can loop.
     ``simulated`` says that its study is not the analysis's own, so that a recipient may start it.
     """
+    jobs: dict[str, Job | None] = st.session_state.setdefault("jobs", {})
     access = visitor.access()
     if access and access.owner:
-        claim(access.entry, task)
-    jobs: dict[str, Job | None] = st.session_state.setdefault("jobs", {})
+        analyses.claim(access.entry, task)
+        # The disk says what the owner has cancelled or started again, in whichever tab.
+        if analyses.is_cancelled(access.entry, task.key):
+            jobs[task.key] = None
+        elif (last := jobs.get(task.key)) is None or last.state == "cancelled":
+            jobs.pop(task.key, None)
     job = jobs.get(task.key)
     status = job.state if job else "cancelled"
     if job is None or status == "done":
@@ -54,12 +59,29 @@ def result(task: Task, noun: str, simulated: bool = False) -> Arrays | None:
     return None
 
 
+def make_way_for(task: Task) -> None:
+    """Stop the project's other work, which would hold this task up, and let this one start."""
+    for job in reversed(QUEUE.watched_by(_watcher())):  # Waiting ones first, or each would start.
+        if job.task.key != task.key:
+            _stop(job)
+    _forget(task.key)
+
+
+def _stop(job: Job) -> None:
+    if token := visitor.owner_token():
+        analyses.set_cancelled(token, job.task.key, True)
+    QUEUE.cancel(job, _watcher())
+    st.session_state.setdefault("jobs", {})[job.task.key] = None
+
+
 def _forget(key: str) -> None:
-    st.session_state.jobs.pop(key, None)
+    if token := visitor.owner_token():
+        analyses.set_cancelled(token, key, False)
+    st.session_state.get("jobs", {}).pop(key, None)
 
 
 def _watcher() -> str:
-    """The analysis stands for its visitor, since a reload keeps it and loses the session."""
+    """The project stands for its visitor, since a reload keeps it and loses the session."""
     access = visitor.access()
     if access and access.owner:
         return access.entry.owner
@@ -85,6 +107,5 @@ def _follow(job: Job, noun: str) -> None:
         text.say(f"Provisional: with no hidden confounding, about {rough}.")
     st.caption(f"The {noun} is done once and kept. You can reload this page or come back to it.")
     if st.button("Cancel", key=f"cancel:{job.task.key}"):
-        QUEUE.cancel(job, _watcher())
-        st.session_state.jobs[job.task.key] = None
+        _stop(job)
         st.rerun()

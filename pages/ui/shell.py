@@ -3,13 +3,14 @@
 import functools
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
 import streamlit as st
 
 from forecause_core.errors import ForecauseError
-from pages.ui import choices, navigation, sign_in, state, text
+from pages.ui import browser_list, choices, navigation, sign_in, state, text, visitor
 from pages.ui.navigation import PAGES, Unavailable, path
 
 __all__ = ["PAGES", "Unavailable", "page", "part", "path", "require", "run"]
@@ -28,12 +29,34 @@ def run() -> None:
     _running.shell = True
     try:
         if sign_in.admit():
+            with st.container(key="above_page"):
+                _above(current.url_path)
             current.run()
+            browser_list.sync(read=not current.url_path)
             state.watch()
             sign_in.footer()
     finally:
         _running.shell = False
     _warm_up()
+
+
+def _above(page_path: str) -> None:
+    """What a result page cannot know to say: which fit it shows, and how a link has changed it."""
+    if st.session_state.get("page_path") != page_path:
+        st.session_state.page_path = page_path
+        st.session_state.pop("deleted", None)
+    if page_path in ("", "simulation_lab"):
+        return
+    with suppress(ForecauseError):  # The page meets the same error, and shows it.
+        access = visitor.access()
+        if access and not access.rows and page_path in ("who_is_affected", "share"):
+            from pages.ui.links import BLURRED
+
+            text.say(BLURRED, "info")
+        elif access and (own := visitor.project()) and max(len(own.fits), len(own.files)) > 1:
+            from pages.ui import fits
+
+            fits.switch(own, access.entry)
 
 
 def require() -> None:
@@ -91,8 +114,7 @@ def _warm_up() -> None:
     def work() -> None:
         from threadpoolctl import threadpool_limits
 
-        for first_needed in ("preview", "roles"):
-            import_module(f"pages.ui.{first_needed}")
+        import_module("pages.ui.setup.form")
         from forecause_core.runs.retention import keep_sweeping
         from forecause_core.sensitivity.exploring import warm_up
 

@@ -1,7 +1,8 @@
 """The visitor's analysis and its fit, found again from the URL, and what they may do with it.
 
-`analysis=` in the URL makes the visitor its owner, and `share=` a recipient. The disk is asked each
-time, before any copy in memory is used, so that revoking and deleting take effect at once.
+`analysis=` in the URL makes the visitor a project's owner, and `fit=` picks one of its fits.
+`share=` makes them a recipient. The disk is asked each time, before any copy in memory is used, so
+that revoking and deleting take effect at once.
 """
 
 import threading
@@ -12,8 +13,8 @@ import streamlit as st
 
 from forecause_core.errors import ForecauseError
 from forecause_core.runs.store import Entry
-from pages.ui import choices, navigation, text
-from pages.ui.visitor import Access, access, is_owner, owner_token
+from pages.ui import browser_list, choices, navigation, text
+from pages.ui.visitor import Access, access, is_owner, owner_token, project
 
 if TYPE_CHECKING:
     from forecause_core.fitting.draws import Fit
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 
 __all__ = ["is_owner"]
+
+GONE = "This project is no longer stored here. Upload its data again."
 
 
 def shows_rows() -> bool:
@@ -54,43 +57,79 @@ def analysis() -> "StoredStudy | None":
     return _open(found).analysis if found else None
 
 
-def begin(new: "StoredStudy", after: str | None = None) -> None:
-    """Make this the visitor's analysis. The next page that needs its fit starts it."""
+def open_project(token: str, fit: Entry | None = None, made_here: bool = False) -> None:
+    close()
+    choices.stored()["analysis"] = token
+    if fit:
+        show_fit(fit.id)
+    if made_here:
+        browser_list.add(token)
+
+
+def close() -> None:
+    """Leave the project or link, and let go of all that this session holds of it."""
+    choices.stored().clear()
+    for key in list(st.session_state):
+        if key in ("jobs", "drawn", "deleted") or str(key).startswith("setup"):
+            del st.session_state[key]
+
+
+def reset_controls() -> None:
+    stored = choices.stored()
+    for name in stored.keys() - {"analysis", "fit"}:
+        del stored[name]
+
+
+def show_fit(fit_id: str) -> None:
+    """Turn to another of the project's fits. The controls stay as they are."""
+    choices.stored()["fit"] = fit_id
+
+
+def begin(new: "StoredStudy", name: str) -> None:
+    """Start a project with this analysis. The next page that needs its fit starts it."""
     from forecause_core.runs.analyses import remember
     from forecause_core.runs.fits import check_fittable
 
     if new.fit is None:
         check_fittable(new.study, new.settings)
-    token = remember(new, after)
-    if after is None:
-        choices.stored().clear()
-    choices.stored()["analysis"] = token
-    st.session_state.pop("jobs", None)
+    open_project(remember(new, {"name": name}), made_here=True)
 
 
-def reopen(kept: "Saved") -> None:
+def reopen(kept: "Saved", name: str) -> None:
     from forecause_core.runs import links
     from forecause_core.runs.analyses import StoredStudy
 
-    begin(StoredStudy.of(kept))
-    choices.stored().update(links.view(kept.choices))
+    begin(StoredStudy.of(kept), name)
+    choices.stored().update(links.view(kept.choices, kept.fit.require_study()))
+
+
+def add_fit(new: "StoredStudy", origin: dict[str, Any] | None) -> None:
+    """Add a fit to the project and turn to it. Whatever else the project was running stops."""
+    from forecause_core.runs import analyses
+    from forecause_core.runs.fits import check_fittable, fit_task
+    from pages.ui import progress
+
+    check_fittable(new.study, new.settings)
+    show_fit(analyses.add_fit(require_owner(), new, origin).id)
+    progress.make_way_for(fit_task(new.study, new.settings))
 
 
 def refit(**settings: Any) -> None:
     current = require_analysis()
     longer = replace(current, settings=replace(current.settings, **settings), fit=None)
-    begin(longer, after=require_owner())
+    add_fit(longer, require_access().entry.details.get("origin"))
 
 
 def delete() -> None:
-    """Remove the owner's data from the disk, from the server's memory and from this session."""
+    """Remove the project from the disk, from memory and from the browser's list."""
     from forecause_core.runs import retention
 
-    retention.delete(require_owner())
+    token = require_owner()
+    retention.delete(token)
     # Others' analyses go from memory too, and come back from the disk when next asked for.
     _held.clear()
-    choices.stored().clear()
-    st.session_state.pop("jobs", None)
+    browser_list.forget(token)
+    close()
 
 
 def require_owner() -> str:
@@ -105,8 +144,13 @@ def require_access() -> Access:
     if "share" in choices.stored():
         gone = "This link was revoked, has expired or is mistyped. Ask its owner for a new one."
         text.say(gone, "warning")
+    elif (own := project()) and (own.files or own.fits):
+        missing = (
+            "That fit is no longer stored" if "fit" in choices.stored() else "No fit is made yet"
+        )
+        text.say(f'{missing}. Go to Data to choose a fit or to press "Fit".', "info")
     elif "analysis" in choices.stored():
-        text.say("This analysis is no longer stored here. Upload its data again.", "warning")
+        text.say(GONE, "warning")
     else:
         text.say("This page needs a fitted study. Upload data, or try an example.", "info")
     st.page_link(navigation.path("data"), label="Go to Data", icon=":material/arrow_forward:")
@@ -128,6 +172,8 @@ def require_fit() -> "Fit":
             study, settings = held.analysis.study, held.analysis.settings
             arrays = progress.result(fit_task(study, settings), "fit")
             if arrays is None:
+                if is_owner():
+                    st.page_link(navigation.path("data"), label="Back to Data and the list of fits")
                 raise navigation.Unavailable
             held.fit = assemble(study, settings, arrays)
         return held.fit
@@ -141,11 +187,16 @@ class _Held:
 
 
 def _open(found: Access) -> _Held:
-    if not found.owner:  # The owner's view, wherever the URL does not say otherwise.
-        for name, value in found.entry.details["choices"].items():
-            choices.stored().setdefault(name, value)
     st.session_state.drawn = True
-    return _held(found.identity, found.entry)
+    held = _held(found.identity, found.entry)
+    if not found.owner:  # The owner's view, wherever the URL does not say otherwise.
+        from forecause_core.runs.links import view
+
+        # An older link may hold controls that would not pass today.
+        passed = view(found.entry.details["choices"], held.analysis.study, found.rows)
+        for name, value in passed.items():
+            choices.stored().setdefault(name, value)
+    return held
 
 
 @st.cache_resource(max_entries=6, ttl=3600, show_spinner=False)

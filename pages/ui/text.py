@@ -26,6 +26,11 @@ def literal(name: object) -> str:
     return f"{fence} {words} {fence}"
 
 
+def plain(words: str) -> str:
+    """Our own words as a Markdown label, or a code span if they may quote a user's name."""
+    return words if re.fullmatch(r"([^\W_]|[ ,;']|: |-\b)+", words) else literal(words)
+
+
 def figures(*cards: tuple[str, str, str]) -> None:
     """A row of headline numbers, each a title, a value and a note, as one light element."""
     parts = (

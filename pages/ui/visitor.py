@@ -1,9 +1,10 @@
-"""Who the visitor is to the study in their address: its owner, a link's recipient, or neither."""
+"""Who the visitor is to the project in their address: its owner, a link's recipient, or neither."""
 
 import json
 from dataclasses import dataclass
 
-from forecause_core.runs.store import SHARES, UPLOADS, Entry
+from forecause_core.runs import projects
+from forecause_core.runs.store import SHARES, Entry
 from pages.ui import choices
 
 
@@ -24,7 +25,8 @@ class Access:
     @property
     def identity(self) -> str:
         """Equal for equal content, so that ten visitors to one example share one fit in memory."""
-        return json.dumps([self.entry.digest, self.owner and self.entry.details])
+        shaping = [self.entry.details.get(name) for name in ("settings", "source", "truth")]
+        return json.dumps([self.entry.digest, shaping])
 
 
 def owner_token() -> str | None:
@@ -35,9 +37,20 @@ def owner_token() -> str | None:
 
 def access() -> Access | None:
     """The one place that decides what a visitor may see and do."""
-    token, link = owner_token(), choices.stored().get("share")
-    entry = UPLOADS.find(token) if token else SHARES.find(link) if link else None
+    stored = choices.stored()
+    if token := owner_token():
+        entry = projects.find_fit(token, stored.get("fit"))
+        if entry:  # From here on this tab keeps to this fit, whatever another tab adds.
+            stored["fit"] = entry.id
+    else:
+        entry = SHARES.find(stored["share"]) if stored.get("share") else None
     return Access(entry, owner=bool(token)) if entry else None
+
+
+def project() -> projects.Project | None:
+    """The owner's project, while anything of it is stored."""
+    found = projects.find(token) if (token := owner_token()) else None
+    return found if found and found.entries else None
 
 
 def is_owner() -> bool:

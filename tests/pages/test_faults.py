@@ -54,7 +54,8 @@ def test_faults_end_in_a_message_or_a_clean_refit(tutorial_fit, tmp_path, monkey
         with light.visit(server, "explore", share=link) as recipient:
             assert light.charts(recipient.load())
         with light.visit(server, "explore", analysis=token) as patient:
-            patient.load()
+            assert "was cancelled" in light.said(patient.load())  # Even after the restart.
+            patient.click("again")
             with light.visit(server, "explore", analysis=token) as leaving:
                 leaving.load()
                 (worker,) = server.process.children()

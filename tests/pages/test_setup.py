@@ -1,22 +1,24 @@
-"""The upload, the roles and the audit, driven as a user would."""
+"""The upload, the table of columns and the audit, driven as a user would, with no browser."""
+
+import ast
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from streamlit.testing.v1 import AppTest
 
-from pages.ui import preview, roles
+from forecause_core.data.questions import Answer, Question, ask_together
+from forecause_core.data.setup import SetUp
+from forecause_core.runs import analyses, projects
+from pages.ui.setup import columns, form, reading, roles, upload
+from pages.ui.setup.draft import Draft
+from pages.ui.setup.wording import for_the_page
+from tests.browser import ROOT
 
-
-def page():
-    import streamlit as st
-
-    from pages.ui.roles import choose_study
-    from pages.ui.upload import choose_table
-
-    if not st.session_state.get("elsewhere"):
-        table = choose_table()
-        st.session_state["study"] = table and choose_study(table.frame)
+COST = "<b>cost</b> ($)"
 
 
 @pytest.fixture
@@ -29,118 +31,260 @@ def frame():
             "arm": random.choice(["A", "B"], 400),
             "dose": random.choice([0, 5, 10], 400),
             "died": random.integers(0, 2, 400),
-            "<b>cost</b> ($)": random.normal(size=400).round(4),
+            COST: random.normal(size=400).round(4),
         }
     )
 
 
-def opened(data):
-    app = AppTest.from_function(page, default_timeout=60).run()
-    return send(app, data)
+class Page:
+    """The Data page. The table's own script does not run here, so its edits are made directly."""
+
+    def __init__(self, monkeypatch):
+        self.table, rows = None, columns.ColumnTable.rows
+
+        def drawn(table):
+            self.table = table
+            return rows(table)
+
+        monkeypatch.setattr(columns.ColumnTable, "rows", drawn)
+        monkeypatch.setattr(form.st, "switch_page", lambda path: None)
+        monkeypatch.setattr("pages.ui.shell._warm_up", lambda: None)
+        self.app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=60).run()
+
+    @property
+    def project(self):
+        return projects.find(self.app.session_state["choices"]["analysis"])
+
+    def send(self, data, name="study.csv"):
+        data = data if isinstance(data, bytes) else data.to_csv(index=False).encode()
+        self.app.file_uploader[0].set_value((name, data, "text/csv")).run()
+        return self
+
+    def widget(self, kind, label):
+        assert not self.app.exception
+        (found,) = (w for w in getattr(self.app, kind) if label in w.label)
+        return found
+
+    def set(self, kind, label, value):
+        self.widget(kind, label).set_value(value).run()
+        return self
+
+    def press(self, label):
+        self.widget("button", label).click().run()
+        return self
+
+    def choose(self, treatment, outcome):
+        return self.set("selectbox", "Treatment", treatment).set("selectbox", "Outcome", outcome)
+
+    def edit(self, what, column, value, **more):
+        file = upload.current_file(self.project)
+        draft = Draft.load(file)
+        self.table.apply({"what": what, "columns": [column], "value": value, **more}, draft)
+        draft.save(file)
+        self.app.run()
+        return self
+
+    def row(self, column):
+        return next(row for row in self.table.rows() if row["name"] == column)
+
+    def said(self):
+        assert not self.app.exception
+        bodies = (element.proto.body for element in self.app.get("html"))
+        return " ".join(body for body in bodies if "<style>" not in body).replace("&quot;", '"')
+
+    def fit(self):
+        """Confirm, press Fit, and give what was stored."""
+        assert self.app.button(key="fit").disabled
+        self.set("checkbox", "fixed before treatment", True).app.button(key="fit").click().run()
+        token, fit = (self.app.session_state["choices"][key] for key in ("analysis", "fit"))
+        return analyses.load(projects.find_fit(token, fit))
 
 
-def send(app, data):
-    data = data if isinstance(data, bytes) else data.to_csv(index=False).encode()
-    return app.file_uploader[0].set_value(("study.csv", data, "text/csv")).run()
+@pytest.fixture
+def page(monkeypatch):
+    return Page(monkeypatch)
 
 
-def widget(app, kind, label):
-    assert not app.exception
-    (found,) = (w for w in getattr(app, kind) if label in w.label)
-    return found
+def test_the_audit_is_in_the_table_and_the_page_says_what_it_waits_for(page, frame):
+    assert "Fit and explore" in [button.label for button in page.app.button]
+    assert 'Choose the "Treatment". Choose the "Outcome".' in page.send(frame).said()
+    assert "Fit and explore" not in [button.label for button in page.app.button]
+    said = page.choose("drug", "died").said()
+    assert "All 400 rows are used" in said
+    assert 'then tick "Every covariate was fixed' in said
+    assert page.row("id")["role"] == "Left out"
+    assert "numbers the rows" in page.row("id")["reason"]
+    assert page.fit().study.treatment.active == "Yes"
 
 
-def choose(app, treatment, outcome):
-    widget(app, "selectbox", "Treatment").set_value(treatment)
-    return widget(app, "selectbox", "Outcome").set_value(outcome).run()
+def test_the_table_gives_each_columns_facts(frame):
+    frame = frame.astype({"dose": float}).assign(dose=lambda f: f.dose.mask(f.index < 30))
+    facts = {fact["name"]: fact for fact in columns.describe(frame)}
+    assert (facts["dose"]["missing"], facts["dose"]["values"]) == ("7.5%", "0, 10, 5")
+    assert facts[COST]["values"] == f"{frame[COST].min():g} to {frame[COST].max():g}"
 
 
-def confirm(app):
-    assert app.session_state["study"] is None
-    return widget(app, "checkbox", "fixed before treatment").check().run().session_state["study"]
+def test_each_change_of_covariates_needs_a_new_confirmation(page, frame):
+    assert "id" not in page.send(frame).choose("drug", "died").fit().study.covariates
+    assert "id" in page.edit("role", "id", "Covariate").fit().study.covariates
+    page.edit("role", "id", "Row name").edit("type", "dose", "category")
+    study = page.fit().study
+    assert (study.label, study.covariates["dose"].dtype) == ("id", "category")
+    assert len(page.project.fits) == 3
 
 
-def said(app):
-    assert not app.exception
-    return " ".join(element.proto.body for element in app.get("html"))
+def test_a_bulk_change_never_overrules_the_audit(page, frame):
+    page.send(frame).choose("drug", "died").edit("role", "id", "Covariate", bulk=True)
+    assert "id" not in page.fit().study.covariates
 
 
-def test_the_audit_is_shown_before_the_confirmation(frame):
-    app = choose(opened(frame), "drug", "died")
-    assert "All 400 rows are used" in said(app)
-    assert "&lt;b&gt;cost&lt;/b&gt; ($)" in said(app)
-    assert '"id" numbers the rows' in app.text[0].value
-    assert confirm(app).treatment.active == "Yes"
+@pytest.mark.parametrize(
+    "pair", [("A", "B"), ("No treatment", "Placebo"), ("Standard care", "Sham")]
+)
+def test_an_unclear_level_is_asked_for(page, frame, pair):
+    frame["arm"] = frame["arm"].map(dict(zip("AB", pair, strict=True)))
+    page.send(frame).choose("arm", "died")
+    assert page.widget("selectbox", "counts as treated").value is None
+    assert 'Choose the "Level that counts as treated"' in page.said()
+    study = page.set("selectbox", "counts as treated", pair[1]).fit().study
+    np.testing.assert_array_equal(study.treated, frame["arm"] == pair[1])
 
 
-def test_putting_a_column_back_needs_a_new_confirmation(frame):
-    app = choose(opened(frame), "drug", "died")
-    assert "id" not in confirm(app).covariates
-    widget(app, "multiselect", "Put back").select("id").run()
-    assert "id" in confirm(app).covariates
+def test_levels_of_a_dose_and_a_threshold_for_the_outcome(page, frame):
+    said = page.send(frame.drop(columns="died")).choose("dose", COST).said()
+    assert '"dose" has 3 levels' in said
+    assert 'under "What counts as treated" and "Compared with"' in said
+    page.set("multiselect", "counts as treated", ["10"]).set("multiselect", "Compared", ["0"])
+    assert page.fit().study.continuous
+    page.set("checkbox", "fixed before", False).set("radio", "cost", "threshold")
+    assert "Type a number under" in page.said()
+    study = page.set("number_input", "above", 0.0).fit().study
+    np.testing.assert_array_equal(study.response, frame.query("dose != 5")[COST] > 0)
 
 
-def test_an_unclear_level_is_asked_for(frame):
-    app = choose(opened(frame), "arm", "died")
-    assert not app.checkbox
-    widget(app, "selectbox", "counts as treated").set_value("B").run()
-    np.testing.assert_array_equal(confirm(app).treated, frame["arm"] == "B")
+def test_a_question_holds_the_fit_and_its_answer_can_be_undone(page, frame):
+    page.send(frame.assign(later=frame["died"] | frame["id"] % 2)).choose("drug", "died")
+    assert not page.app.checkbox
+    assert "later" not in page.press("Came later: leave out").fit().study.covariates
+    (given,) = page.row("later")["answers"]
+    assert (page.row("later")["role"], given["words"]) == ("Left out", "Came later: leave out")
+    (asked,) = page.edit("undo", "later", given["id"]).row("later")["questions"]
+    page.edit("answer", "later", "Fixed before treatment: adjust", reason=asked["reason"])
+    assert "later" in page.fit().study.covariates
+    # The answer was about the old treatment.
+    assert page.set("selectbox", "Treatment", "arm").row("later")["answers"] == []
 
 
-def test_levels_of_a_dose_and_a_threshold_for_the_outcome(frame):
-    app = choose(opened(frame.drop(columns="died")), "dose", "<b>cost</b> ($)")
-    widget(app, "multiselect", "counts as treated").set_value(["10"])
-    widget(app, "multiselect", "Compared with").set_value(["0"]).run()
-    assert confirm(app).continuous
-    widget(app, "radio", "cost").set_value("Cut at a threshold").run()
-    assert app.session_state["study"] is None
-    study = widget(app, "number_input", "above").set_value(0.0).run().session_state["study"]
-    np.testing.assert_array_equal(study.response, frame.query("dose != 5").iloc[:, -1] > 0)
+def test_any_keyword_can_be_an_answer_and_each_column_of_a_joint_one_is_undone_alone(frame):
+    def question(name):
+        answer = Answer("These mean missing", {"missing_in": {name: [10]}, "decimal": "."})
+        return Question((name,), f"{name} is odd.", (answer,), "are odd")
+
+    (joint,) = ask_together([question("dose"), question("id")])
+    draft = Draft()
+    draft.answer(joint, "These mean missing")
+    assert draft.all_keywords() == {"missing_in": {"dose": [10], "id": [10]}, "decimal": "."}
+    rows = columns.ColumnTable(columns.describe(frame), draft, None, ()).rows()
+    assert rows[0]["answers"][0]["words"] == "These mean missing (10)"
+    draft.undo(rows[0]["answers"][0]["id"])
+    assert draft.all_keywords()["missing_in"] == {"dose": [10]}
 
 
-def test_a_possible_leak_holds_the_fit_until_answered(frame):
-    app = choose(opened(frame.assign(later=frame["died"] | frame["id"] % 2)), "drug", "died")
-    assert not app.checkbox
-    widget(app, "radio", "later").set_value("Came later: leave out").run()
-    assert "later" not in confirm(app).covariates
-    widget(app, "radio", "later").set_value("Fixed before treatment: adjust").run()
-    assert "later" in confirm(app).covariates
+def test_a_role_or_a_number_is_one_line(page, frame, monkeypatch):
+    for label, keywords in {"A": ("a",), "B": ("b",), "A and also B": ("a", "b")}.items():
+        monkeypatch.setitem(roles.ROLES, label, keywords)
+    monkeypatch.setitem(roles.NUMBERS, "share", roles.Number("A share", 0, 1, ""))
+    page.send(frame).edit("role", "id", "A and also B").set("number_input", "A share", 0.2)
+    assert page.table.draft.all_keywords() == {"a": "id", "b": "id", "share": 0.2}
+    assert page.row("id")["role"] == "A and also B"
+    assert page.edit("role", "arm", "B").row("id")["role"] == "A"
 
 
-def test_an_ambiguous_file_can_be_corrected():
-    app = opened(b"t;x\n1;1.234\n0;2.345\n")
-    assert "could be 1234 or 1.234" in said(app)
-    widget(app, "selectbox", "Decimal mark").set_value(",").run()
-    assert app.dataframe[0].value["x"].tolist() == [1234, 2345]
+def test_each_keyword_of_the_table_is_one_of_the_set_up():
+    offered = roles.role_keywords() | roles.LISTS | roles.NUMBERS.keys()
+    assert offered <= {"treatment", "outcome", *SetUp.__annotations__}
 
 
-def test_choices_survive_a_bad_file_and_a_bad_role(frame):
-    app = choose(opened(frame), "drug", "died")
-    assert "empty" in said(send(app, b"\n"))
-    assert "only the level" in said(send(app, frame.assign(died=1)))
-    assert confirm(send(app, frame)).outcome.column == "died"
+@given(st.lists(st.tuples(st.sampled_from("abcd"), st.sampled_from(list(roles.ROLES)))))
+def test_a_column_has_the_last_role_that_it_was_given(edits):
+    draft, held = Draft(), {}
+    for column, role in edits:
+        draft.set_role(column, role)
+        single = set(roles.ROLES[role]) - roles.LISTS
+        held = {other: own - single for other, own in held.items()}
+        held[column] = set(roles.ROLES[role])
+    for column, own in held.items():
+        assert set(roles.ROLES[roles.role_of(draft.all_keywords(), column)]) == own
 
 
-def test_another_file_does_not_inherit_columns_that_it_lacks(frame):
-    app = choose(opened(frame), "drug", "died")
-    widget(app, "multiselect", "Leave out").select("arm").run()
-    send(app, frame.drop(columns="arm"))
-    assert confirm(app).rows == 400
-    send(app, frame.drop(columns="drug"))
-    assert widget(app, "selectbox", "Treatment").value is None
+def test_an_ambiguous_file_can_be_corrected_by_the_control_that_the_message_names(page):
+    said = page.send(b"t;x\n1;1.234\n0;2.345\n").said()
+    assert re.search('could be 1234 or 1.234.*"Decimal mark", under', said)
+    page.set("selectbox", "Decimal mark", ",")
+    assert page.app.dataframe[0].value["x"].tolist() == [1234, 2345]
 
 
-def test_leaving_and_returning_keeps_everything_and_repeats_no_work(frame, monkeypatch):
-    app = choose(opened(frame), "arm", "died")
-    widget(app, "selectbox", "counts as treated").set_value("A").run()
-    widget(app, "multiselect", "Leave out").select("dose").run()
-    study = confirm(app)
-    monkeypatch.setattr(preview, "read_table", None)
-    monkeypatch.setattr(roles, "prepare_study", None)
-    for elsewhere in (True, False):
-        app.session_state["elsewhere"] = elsewhere
-        app.session_state["study"] = None
-        app.run()
-    assert not app.exception
-    assert app.session_state["study"] is study
-    assert not widget(app, "button", "Remove").click().run().selectbox
+def test_no_message_about_data_names_a_keyword_or_flag_on_the_page():
+    def texts(path):
+        tree = ast.parse(path.read_text(encoding="utf-8"))
+        notes = {id(node.value) for node in ast.walk(tree) if isinstance(node, ast.Expr)}
+        constants = (node for node in ast.walk(tree) if isinstance(node, ast.Constant))
+        return [c.value for c in constants if isinstance(c.value, str) and id(c) not in notes]
+
+    hint = re.compile(r"\(the \w+ option|[ (]--[a-z]|[ (][a-z_]+=[ ),]")
+    files = (ROOT / "forecause_core").glob("data/**/*.py")
+    hinting = [words for path in files for words in texts(path) if hint.search(words)]
+    assert [words for words in map(for_the_page, hinting) if hint.search(words)] == []
+
+
+def test_another_file_keeps_the_roles_and_nothing_about_values(page, frame):
+    frame["score"] = np.r_[[99] * 4, np.arange(396) % 120]
+    page.send(frame.to_csv(sep=";", index=False).encode()).choose("drug", "died")
+    page.set("selectbox", "Delimiter", ";").set("multiselect", "mean missing", ["99"])
+    page.edit("role", "arm", "Left out").set("radio", "direction", "increasing")
+    first = page.fit()
+    assert (first.study.covariates["score"].isna().sum(), first.settings.monotone) == (
+        7,
+        "increasing",
+    )
+    assert "empty" in page.send(b"\n").said()
+    second = page.send(frame, "second.csv").fit()
+    assert (second.study.covariates["score"].isna().sum(), second.settings.monotone) == (0, None)
+    assert list(second.study.covariates) == list(first.study.covariates)
+
+    page.send(frame.drop(columns="drug"), "unrelated.csv")
+    assert page.widget("selectbox", "Outcome").value is None
+    assert page.row("arm")["role"] == "Covariate"
+    assert page.press("second.csv").row("arm")["role"] == "Left out"
+
+
+def test_a_direction_is_declared_for_one_outcome_only(page, frame):
+    page.send(frame).choose("drug", "died").set("radio", "direction", "increasing")
+    assert page.set("selectbox", "counts as the event", "0").fit().settings.monotone is None
+
+
+def test_a_fit_is_never_made_from_a_set_up_that_this_tab_has_not_shown(page, frame):
+    page.send(frame).choose("drug", "died").set("checkbox", "fixed before", True)
+    file = upload.current_file(page.project)
+    elsewhere = Draft.load(file)
+    elsewhere.set_level("treated", "No")
+    elsewhere.save(file)
+    page.app.button(key="fit").click().run()
+    assert "changed in another tab" in page.said()
+    assert page.project.fits == []
+    page.app.button(key="fit").click().run()
+    page.app.button(key="fit").click().run()
+    (fit,) = page.project.fits
+    assert analyses.load(fit).study.treatment.active == "No"
+
+
+def test_an_earlier_fits_set_up_comes_back_and_reruns_repeat_no_work(page, frame, monkeypatch):
+    page.send(frame).choose("drug", "died").set("number_input", "Trees", 7).fit()
+    page.edit("role", "dose", "Left out").set("number_input", "Trees", 9).fit()
+    page.app.run()
+    assert 'Against the fit above: Without "dose"; Trees: 9.' in page.said()
+    page.app.button(key=f"reuse:{page.project.fits[0].id}").click().run()
+    monkeypatch.setattr(reading, "read_table", None)
+    monkeypatch.setattr(form, "prepare_study", None)
+    assert page.fit().settings.trees == 7
+    assert len(page.project.fits) == 2

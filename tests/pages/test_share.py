@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 import forecause_core as fc
 from forecause_core.methods.bcf import ForestSettings
-from forecause_core.runs import links, saved
+from forecause_core.runs import links, projects, saved
 from forecause_core.runs.analyses import StoredStudy, remember
 from forecause_core.runs.comparing import forest_task
 from forecause_core.runs.fits import fit_task
@@ -141,7 +141,7 @@ def test_the_owner_shares_revokes_and_deletes(page, browser, server, fit):
     task, token = fit_task(fit.study, fit.settings), remember(StoredStudy(fit.study, fit.settings))
     task.keep(fit.arrays)
     page.goto(f"{server.url}/share?analysis={token}&sd=0.37")
-    expect(page.get_by_text("Anyone with the link will see averages")).to_contain_text("90 days")
+    expect(page.get_by_text("with the link will see averages")).to_contain_text("90 days")
     addresses = page.get_by_test_id("stCode").filter(has_text="?share=")
     for count in (1, 2):
         page.get_by_role("button", name="Create link").click()
@@ -156,10 +156,10 @@ def test_the_owner_shares_revokes_and_deletes(page, browser, server, fit):
     expect(other.get_by_text("This link was revoked")).to_be_visible()
     other.context.close()
 
-    page.get_by_role("button", name="Delete this analysis").click()
+    page.get_by_role("button", name="Delete this project").click()
     page.get_by_role("button", name="Delete for good").click()
-    expect(page.get_by_text("are deleted from this server")).to_be_visible()
-    assert (UPLOADS.find(token), links.made_by(token), task.cached()) == (None, [], None)
+    expect(page.get_by_text("is deleted from this server")).to_be_visible()
+    assert (projects.find(token).entries, task.cached()) == ([], None)
 
 
 def test_the_owner_can_revoke_after_the_upload_has_gone(server, fit):

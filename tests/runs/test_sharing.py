@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 import forecause_core as fc
-from forecause_core.runs import analyses, links, retention, saved
+from forecause_core.runs import analyses, links, projects, retention, saved
 from forecause_core.runs.analyses import StoredStudy, remember
 from forecause_core.runs.fits import fit_task
 from forecause_core.runs.store import SHARES, UPLOADS
@@ -94,9 +94,9 @@ def test_a_link_laid_out_as_documented_opens_and_a_newer_one_is_left_alone(fit, 
     }
     (folder / "about.json").write_text(json.dumps(about))
     assert analyses.load(SHARES.find("link")).study.rows == 300
-    assert links.made_by("secret.more") == [SHARES.find("link")]
+    assert projects.find("secret.more").links == [SHARES.find("link")]
     written = links.create("other", saved.Saved(fit), True)
-    assert written.details.keys() == about["details"].keys()
+    assert written.details.keys() == {*about["details"], "name", "fit"}
 
     os.truncate(folder / "content", 1000)
     with pytest.raises(fc.ForecauseError, match="damaged"):
@@ -110,15 +110,15 @@ def test_a_link_laid_out_as_documented_opens_and_a_newer_one_is_left_alone(fit, 
 def test_deleting_takes_all_of_ones_own_and_nothing_of_anothers(fit, tmp_path):
     mine, theirs = upload(fit), upload(fit)
     longer = replace(fit.settings, effort=2)
-    more = remember(StoredStudy(fit.study, longer), after=mine)
+    analyses.add_fit(mine, StoredStudy(fit.study, longer))
     own_tasks = [fit_task(fit.study, longer), validation_task(fit)]
     analyses.claim(UPLOADS.find(mine), own_tasks[1])
     for task in own_tasks:
         task.keep(fit.arrays)
     my_link, their_link = share(mine, fit), share(theirs, fit)
 
-    retention.delete(more)
-    assert [UPLOADS.find(mine), UPLOADS.find(more), SHARES.find(my_link)] == [None] * 3
+    retention.delete(mine)
+    assert (projects.find(mine).entries, SHARES.find(my_link)) == ([], None)
     assert [task.cached() for task in own_tasks] == [None, None]
     assert fit_task(fit.study, fit.settings).cached()
     assert analyses.load(UPLOADS.find(theirs))
@@ -134,8 +134,8 @@ def test_a_link_outlives_its_upload_under_its_owner_and_then_leaves(fit, tmp_pat
     assert UPLOADS.find(token) is None
     retention.sweep()
     assert stored(tmp_path) == stored(tmp_path / "shares")
-    assert links.made_by(token) == [SHARES.find(link)]
-    assert links.made_by(link) == []
+    assert projects.find(token).links == [SHARES.find(link)]
+    assert projects.find(link).links == []
     later(monkeypatch, 83)
     assert SHARES.find(link) is None
     retention.sweep()

@@ -1,0 +1,141 @@
+"""Ask which values of the treatment count as treated, or of the outcome as the event."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from forecause_core.data import levels
+from forecause_core.data.columns import is_number, listed
+from forecause_core.data.questions import as_list
+from pages.ui import text
+from pages.ui.setup.editor import Editor
+
+_MOST_LEVELS = 200
+_WAYS = {
+    "levels": "Compare levels",
+    "threshold": "Cut at a threshold",
+    "quantity": "Use as a quantity",
+}
+
+# Keywords for `prepare_study`, or a sentence that says what is still to be chosen.
+Chosen = dict[str, Any] | str
+
+
+@dataclass(frozen=True)
+class _Values:
+    """``counts`` gives the rows in each level, and is empty if there are too many to offer."""
+
+    distinct: int
+    counts: dict[str, int]
+    span: tuple[float, float] | None
+
+    @classmethod
+    def of(cls, column: pd.Series) -> "_Values":
+        distinct, counts = column.nunique(), {}
+        if distinct <= _MOST_LEVELS:
+            counts = levels.role_levels(column).value_counts(sort=False).to_dict()
+        return cls(distinct, counts, (column.min(), column.max()) if is_number(column) else None)
+
+    def with_rows(self, level: str) -> str:
+        return f"{level} ({self.counts[level]:,} rows)"
+
+
+def choose(editor: Editor, column: pd.Series, role: levels.RoleKeywords) -> Chosen:
+    name = str(column.name)
+    values = editor.remembered(role.role, name, lambda: _Values.of(column), "Counting levels")
+    assert isinstance(values, _Values)
+    control = _Controls(editor, role, name, values)
+    if len(values.counts) == 2:
+        return control.two_levels()
+    ways = ["levels"] * bool(values.counts) + ["threshold"] * bool(values.span)
+    if values.distinct < 2 or len(values.counts) == 1 or not ways:
+        return {}  # The audit refuses it, and says why.
+    many = values.distinct > levels.FEW_VALUES
+    ways = ways[::-1] if many else ways
+    if values.span and role is levels.OUTCOME:
+        ways.insert(0 if many else len(ways), "quantity")
+    way = control.way(ways)
+    if way == "quantity":
+        return {"continuous": True}
+    return control.threshold() if way == "threshold" else control.several_levels()
+
+
+@dataclass(frozen=True)
+class _Controls:
+    editor: Editor
+    role: levels.RoleKeywords
+    name: str
+    values: _Values
+
+    def way(self, ways: list[str]) -> str:
+        role = self.role.role
+        way = self.editor.draft.ways.get(role, "")
+        way = way if way in ways else ways[0]
+        if len(ways) > 1:
+            st.radio(
+                f"{text.literal(self.name)} has {self.values.distinct:,} different values",
+                ways,
+                format_func=_WAYS.__getitem__,
+                horizontal=True,
+                **self.editor.bound(
+                    f"{role}.{self.name}.way", way, lambda draft, new: draft.set_way(role, new)
+                ),
+            )
+        return way
+
+    def two_levels(self) -> Chosen:
+        label, keyword = f"Level that {self.role.question}", self.role.active
+        named = self._levels(keyword)
+        level = named[0] if len(named) == 1 else levels.plain_active(self.values.counts)
+        st.selectbox(
+            label,
+            list(self.values.counts),
+            index=None,
+            format_func=self.values.with_rows,
+            placeholder="Choose a level",
+            **self._bound(keyword, level, "one"),
+        )
+        return f'Choose the "{label}".' if level is None else {keyword: level}
+
+    def several_levels(self) -> Chosen:
+        role = self.role
+        labels = {role.active: f"What {role.question}", role.reference: "Compared with"}
+        sides = {keyword: self._levels(keyword) for keyword in labels}
+        text.say(
+            f'"{self.name}" has {len(self.values.counts):,} levels: {listed(self.values.counts)}. '
+            "Put one or more on each side. Rows at any other level are left out.",
+            "note",
+        )
+        for keyword, label in labels.items():
+            st.multiselect(
+                label,
+                list(self.values.counts),
+                format_func=self.values.with_rows,
+                placeholder="Choose levels",
+                **self._bound(keyword, sides[keyword], "several"),
+            )
+        if empty := [f'"{labels[keyword]}"' for keyword in labels if not sides[keyword]]:
+            return f'Choose levels of "{self.name}" under {" and ".join(empty)}.'
+        return sides
+
+    def threshold(self) -> Chosen:
+        label, keyword = f"A value {self.role.question} if it is above", self.role.above
+        above = self.editor.draft.all_keywords().get(keyword)
+        st.number_input(
+            label,
+            value=None,
+            format="%g",
+            placeholder="Between {:g} and {:g}".format(*self.values.span or ()),
+            **self._bound(keyword, above, "number"),
+        )
+        return f'Type a number under "{label}".' if above is None else {keyword: above}
+
+    def _levels(self, keyword: str) -> list[str]:
+        named = as_list(self.editor.draft.all_keywords().get(keyword))
+        return [level for level in named if level in self.values.counts]
+
+    def _bound(self, keyword: str, value: Any, shape: str) -> dict[str, Any]:
+        name = f"{keyword}.{shape}.{self.name}"
+        return self.editor.bound(name, value, lambda draft, new: draft.set_level(keyword, new))

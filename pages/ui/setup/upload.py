@@ -1,0 +1,46 @@
+"""Take a file into a project. The readers load only later, to keep the first screen quick."""
+
+import time
+
+import streamlit as st
+
+from forecause_core.runs import projects
+from forecause_core.runs.store import Entry
+from pages.ui import state
+
+FORMATS = "CSV, TSV, Excel, Parquet, Stata, SPSS or SAS"
+_CHOSEN = "chosen"
+
+
+def current_file(project: projects.Project) -> Entry:
+    """The file that was uploaded or returned to last."""
+    return max(project.files, key=lambda file: float(file.attachment(_CHOSEN) or file.made))
+
+
+def choose_file(file: Entry) -> None:
+    from pages.ui.setup.editor import expect_other_set_up
+
+    file.attach(_CHOSEN, str(time.time()).encode())
+    expect_other_set_up()
+
+
+def take(label: str, after: Entry | None = None) -> None:
+    """Store an upload: in the project of the file that it comes ``after``, or else in a new one."""
+    uploads = st.session_state.get("uploads", 0)
+    upload = st.file_uploader(label, key=f"uploader.{uploads}")
+    if upload is None:
+        return
+    from pages.ui.setup.draft import Draft
+
+    # A new uploader is empty, and Streamlit lets go of the old one's copy.
+    st.session_state.uploads = uploads + 1
+    token = state.require_owner() if after else projects.new_secret()
+    with st.spinner("Storing the file"):
+        file = projects.add_file(token, upload.name, upload.getvalue())
+    if after:
+        Draft.load(after).successor(after.details["name"]).save(file)
+        state.reset_controls()
+    else:
+        state.open_project(token, made_here=True)
+    choose_file(file)
+    st.rerun()
