@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -28,8 +29,12 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=30_000)
     parser.add_argument("--covariates", type=int, default=20)
     parser.add_argument("--no-fit", action="store_true", help="skip the forest")
+    parser.add_argument("--levels", type=int, default=0, help="add a category of this many levels")
     args = parser.parse_args()
     study = prepare_study(simulated(args.rows, args.covariates), "treated", "event")
+    if args.levels:
+        site = pd.Categorical(np.arange(study.rows) % args.levels)
+        study = replace(study, covariates=study.covariates.assign(site=site))
 
     details, start = {}, time.perf_counter()
     for finding in compare(study, methods=QUICK):
@@ -37,7 +42,9 @@ def main() -> None:
         details[finding.method.key] = finding.detail
     together = time.perf_counter() - start
 
-    sliders = {"rho": details["biprobit"].profile.at, "delta": details["oster"].bounds}
+    sliders = {"delta": details["oster"].bounds}
+    if details["biprobit"]:
+        sliders["rho"] = details["biprobit"].profile.at
     for name, move in sliders.items():
         times = []
         for value in np.linspace(-0.87, 0.87, 20):

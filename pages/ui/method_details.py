@@ -55,6 +55,8 @@ def _biprobit(reported: Reported, study: Study, fit: Fit | None) -> None:
     rho = live.slider(
         "Error correlation (rho)", "rho", float(GRID[0]), float(GRID[-1]), start, note=note
     )
+    # Until it is moved, the slider stands for the table's own rho, which it shows rounded.
+    rho = reported.fitted.rho.estimate if rho == start else rho
     fitted = profile.at(rho)
     text.say(words.biprobit_sentence(fitted, study))
     figures = {"The effect at each rho": biprobit.effect_over_rho(profile, fitted, study)}
