@@ -24,7 +24,7 @@ SUMMARY_CONTROLS = frozenset(
     | {"pinned", "shapes", "fraction", "bounds", "whole", "searched"}
     | {"threshold_risk_difference", "threshold_risk_ratio", "threshold_mean"}
     | {"compare", "depth", "every_row", "roc"}
-    | {"method", "rho", "delta", "rmax", "times", "bcf", "penalty", "expand"}
+    | {"method", "rho", "rho_reported", "delta", "rmax", "times", "bcf", "penalty", "expand"}
 )
 # These name columns, and pass only as far as they name ones that the link holds.
 _ONE_COLUMN, _SEVERAL_COLUMNS = ("by", "instrument", "bcf_group"), ("benchmark", "fixed")
