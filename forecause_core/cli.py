@@ -1,6 +1,7 @@
 """The `forecause` command: start the app, or run one of ``commands``."""
 
 import argparse
+import signal
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -52,6 +53,9 @@ def _serve(args: argparse.Namespace) -> None:
     script = installed if installed.exists() else package.parent / "app.py"
     given = {"port": args.port, "address": args.address}
     options = [f"--server.{name}={value}" for name, value in given.items() if value is not None]
+    # The server raises the signal that stopped it again, which would make that a failure.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: sys.exit(0))
     cli.main(["run", str(script), *options], prog_name="streamlit")
 
 

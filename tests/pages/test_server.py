@@ -1,6 +1,7 @@
 """Which names the server answers to, and how it starts."""
 
 import os
+import signal
 import socket
 import sys
 from http.client import HTTPConnection
@@ -41,11 +42,14 @@ def test_a_deployers_own_list_of_names_decides(home):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="stands in for Linux's xdg-open")
-def test_starting_the_app_opens_it_in_the_browser(home, tmp_path):
+def test_starting_the_app_opens_a_browser_and_ctrl_c_ends_it_cleanly(home, tmp_path):
     opened, opener = tmp_path / "opened", tmp_path / "xdg-open"
     opener.write_text(f'#!/bin/sh\necho "$1" > {opened}\n')
     opener.chmod(0o700)
     env = {"STREAMLIT_SERVER_HEADLESS": "false", "PATH": f"{tmp_path}:{os.environ['PATH']}"}
     with ui.serve(home, env=env) as server:
         until(lambda: opened.exists() and opened.read_text())
+        assert admits(server, "localhost")
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(60) == 0
     assert opened.read_text().strip() == server.url
