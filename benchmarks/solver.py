@@ -71,25 +71,25 @@ def main() -> None:
     )
 
     weights = median_seconds(lambda: Averager(fit), 3)
-    header("Step", "ms", "Solves", "With the once-a-fit weights", "Target")
+    header("Step", "ms", "Solves", "With the once-a-fit weights")
     for shape in (fc.Normal(1), fc.Laplace(1), SKEWED_MIXTURE):
         one = median_seconds(lambda shape=shape: solve(shape.with_sd(0.5)))
         steps = {
-            "Curve, band and tipping points": (
-                lambda f, s: (fc.curve(f, s).to_frame(), fc.tipping_point(f, s)),
-                10,
+            "Curve, band and tipping points": lambda f, s: (
+                fc.curve(f, s).to_frame(),
+                fc.tipping_point(f, s),
             ),
-            "Contour": (fc.contour, 30),
+            "Contour": fc.contour,
         }
         if shape == fc.Normal(1):
-            steps["Shape search"] = (lambda f, s: fc.search_shapes(f, 0.5), 100)
-        for name, (step, target) in steps.items():
+            steps["Shape search"] = lambda f, s: fc.search_shapes(f, 0.5)
+        for name, step in steps.items():
             fresh = [replace(fit) for _ in range(3)]
             for copy in fresh:
                 Averager.of(copy), fc.solve(copy, shape)
             taken = np.median([seconds(lambda f=f, s=shape, step=step: step(f, s)) for f in fresh])
             ratios = (f"{time / one:.1f}" for time in (taken, taken + weights))
-            row(f"{name}, {shape.shape_name()}", f"{1000 * taken:.0f}", *ratios, target)
+            row(f"{name}, {shape.shape_name()}", f"{1000 * taken:.0f}", *ratios)
 
 
 if __name__ == "__main__":
