@@ -74,7 +74,8 @@ def test_awkward_covariates_cost_no_row_and_still_adjust():
         index=[f"row {i}" for i in range(rows)],
     )
     frame.iloc[0, 0] = -99_999
-    effects = fc.solve(fc.fit(frame, "t", "y", draws=100, cores=1), fc.Normal(0))
+    answers = {"keep": "skewed", "valid_in": {"skewed": -99_999}}
+    effects = fc.solve(fc.fit(frame, "t", "y", draws=100, cores=1, **answers), fc.Normal(0))
     assert frame.y[frame.t].mean() - frame.y[~frame.t].mean() > 0.3
     assert effects.risk_difference.covers(0)
     assert effects.to_frame().index.equals(frame.index)
