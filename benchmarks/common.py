@@ -9,7 +9,7 @@ import numpy as np
 import psutil
 
 import forecause_core as fc
-from forecause_core.fitting.draws import Fit
+from forecause_core.posterior import Fit
 
 # Not among the seeds that the defaults were tuned on.
 SEED = 7000

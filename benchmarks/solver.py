@@ -11,8 +11,8 @@ from scipy.special import ndtr, ndtri
 
 import forecause_core as fc
 from benchmarks.common import fitted, header, median_seconds, row, seconds
+from forecause_core.assumptions.confounder.averages import average_risks
 from forecause_core.confounders import SKEWED_MIXTURE, SYMMETRIC_MIXTURE, Confounder
-from forecause_core.sensitivity.averages import Averager
 from forecause_core.sensitivity.exploring import warm_up
 
 FAMILIES = [
@@ -64,13 +64,15 @@ def main() -> None:
     for family, taken in zip(FAMILIES, times, strict=True):
         row(family.describe(), f"{1000 * taken:.0f}", f"{taken / baseline:.2f}")
 
-    slow = np.mean([seconds(lambda i=i: the_papers_way(*fit.means[:, i])) for i in range(20)])
+    slow = np.mean(
+        [seconds(lambda i=i: the_papers_way(*fit.mean_probabilities[:, i])) for i in range(20)]
+    )
     print(
         f"\nThe paper's way: {1000 * slow:.0f} ms a row and draw, "
         f"{slow * array.size / times[0]:,.0f} times as long."
     )
 
-    weights = median_seconds(lambda: Averager(fit), 3)
+    weights = median_seconds(lambda: average_risks(copy := replace(fit), copy.target(), []), 3)
     header("Step", "ms", "Solves", "With the once-a-fit weights")
     for shape in (fc.Normal(1), fc.Laplace(1), SKEWED_MIXTURE):
         one = median_seconds(lambda shape=shape: solve(shape.with_sd(0.5)))
@@ -86,7 +88,7 @@ def main() -> None:
         for name, step in steps.items():
             fresh = [replace(fit) for _ in range(3)]
             for copy in fresh:
-                Averager.of(copy), fc.solve(copy, shape)
+                average_risks(copy, copy.target(), []), fc.solve(copy, shape)
             taken = np.median([seconds(lambda f=f, s=shape, step=step: step(f, s)) for f in fresh])
             ratios = (f"{time / one:.1f}" for time in (taken, taken + weights))
             row(f"{name}, {shape.shape_name()}", f"{1000 * taken:.0f}", *ratios)

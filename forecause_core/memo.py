@@ -1,29 +1,67 @@
-"""Results kept for reuse, within a bound, among threads."""
+"""Results kept with a fit for reuse, within a bound on their bytes."""
 
+import functools
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
+import numpy as np
+import pandas as pd
+from cachetools import LRUCache
+
+P = ParamSpec("P")
 T = TypeVar("T")
-_MOST = 96
+_MOST_BYTES = 256 * 2**20
+# Each entry is charged at least this, for its key and for the tables that it makes when asked.
+_LEAST_BYTES = 2**20
 _LOCK = threading.Lock()
+_ABSENT = object()
 
 
 class Memo:
-    """Drops the least recently used result, so that no run of requests can fill the memory."""
+    """Drops the least recently used results, so that no run of requests can fill the memory."""
 
     def __init__(self) -> None:
-        self._kept: OrderedDict[Hashable, Any] = OrderedDict()
+        self._kept: LRUCache[Hashable, Any] = LRUCache(_MOST_BYTES, _charge)
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """A copy, or a pickle, starts empty."""
+        return Memo, ()
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
         with _LOCK:
-            if key in self._kept:
-                self._kept.move_to_end(key)
-                return self._kept[key]
-        value = make()
-        with _LOCK:
-            self._kept[key] = value
-            if len(self._kept) > _MOST:
-                self._kept.popitem(last=False)
+            value = self._kept.get(key, _ABSENT)
+        if value is _ABSENT:
+            value = make()
+            with _LOCK:
+                self._kept[key] = value
         return value
+
+
+def remembered(function: Callable[P, T]) -> Callable[P, T]:
+    """Keep results in the ``memo`` of the first argument: a fit, or something that holds one.
+
+    The arguments must be hashable, and the result must depend on them alone.
+    """
+
+    @functools.wraps(function)
+    def recalled(*arguments: P.args, **keywords: P.kwargs) -> T:
+        memo: Memo = getattr(arguments[0], "fit", arguments[0]).memo  # type: ignore[attr-defined]
+        key = (function, *arguments, *sorted(keywords.items()))
+        return memo.get(key, lambda: function(*arguments, **keywords))
+
+    return recalled
+
+
+def _charge(value: object) -> int:
+    return min(_LEAST_BYTES + _bytes_in(value), _MOST_BYTES // 2)
+
+
+def _bytes_in(value: object, depth: int = 4) -> int:
+    """The bytes of the arrays that a result holds. A fit is not a result, so it counts for none."""
+    if isinstance(value, np.ndarray | pd.Series):
+        return int(value.nbytes)
+    if not depth or hasattr(value, "memo"):
+        return 0
+    parts = value if isinstance(value, list | tuple) else getattr(value, "__dict__", {}).values()
+    return sum(_bytes_in(part, depth - 1) for part in parts)

@@ -3,63 +3,51 @@
 import pandas as pd
 import streamlit as st
 
+from forecause_core.analysis import Analysis
 from forecause_core.charts import explore as charts
-from forecause_core.fitting.continuous import ContinuousFit
-from forecause_core.reporting import findings
-from forecause_core.sensitivity.exploring import adjusted_view, view
-from pages.ui import (
-    controls,
-    estimand,
-    explanation,
-    headline,
-    live,
-    selection,
-    shell,
-    state,
-    text,
-    tilting,
-    truth,
-)
+from forecause_core.charts import gallery
+from forecause_core.wording import findings, tables
+from pages.ui import explanation, headline, live, shell, sidebar, state, text, truth
 
 shell.require()
 
+_DISTRIBUTIONS = (
+    "The lower charts show the fitted outcome in the arm that reveals it, against what your "
+    "selection implies for the other arm. With none, they differ only by the arms' covariates."
+)
 
-def yes_no(chosen: controls.Chosen, true: pd.Series | None) -> None:
-    fit, effects, measure = chosen.fit, chosen.effects, chosen.measure
-    current, population = view(effects, measure), effects.population
-    headline.show(findings.headline(current), fit, population, current.average)
-    start = adjusted_view(fit, population, measure).average
-    headline.figures(fit, measure, start, current.average, "With this confounder")
 
-    known = true is not None and (measure, population) == ("risk_difference", "all")
-    figures = {
-        "The average effect": charts.posterior(current, true.mean() if known else None),  # type: ignore[union-attr]
-        "The confounder you assume": charts.density({"Confounder": effects.confounder}),
-        "Each row's effect": charts.row_effects(current),
-    }
+def results(analysis: Analysis, true: pd.Series | None) -> None:
+    view, measure, start = analysis.view, analysis.measure, analysis.adjusted_average
+    headline.show(findings.headline(view), analysis, view.average)
+    now = f"With this {analysis.phrases.noun}"
+    text.figures(
+        ("Crude", tables.crude(analysis, measure.key, start), "No adjustment"),
+        ("Adjusted for covariates", measure.figure(start), measure.interval(start)),
+        (now, measure.figure(view.average), measure.interval(view.average)),
+    )
+    difference, average = analysis.fit.outcome.difference, None
+    if true is not None and (measure, analysis.population) == (difference, "all"):
+        average = analysis.effects.target.mean(true.to_numpy(), analysis.study.treated)
+    figures = {title: make() for title, make in gallery.finding(analysis, average).items()}
     if true is not None:
-        differences = current if measure == "risk_difference" else view(effects)
+        differences = view if measure == difference else analysis.view_of(difference)
         figures["Truth against estimate"] = charts.truth_against_estimate(
             differences, true.to_numpy()
         )
     live.grid(figures)
-    meaning = findings.meaning_of_sd(fit.require_study(), effects.confounder.sd)
-    text.say(f"{meaning} {findings.floor_caution(current) or ''}")
+    notes = [analysis.assumption.meaning(), _DISTRIBUTIONS * analysis.assumption.has_distributions]
+    text.say(" ".join([*notes, *findings.assumption_cautions(view)]))
 
 
 @shell.page
 def explore() -> None:
-    fit = state.require_fit()
-    if isinstance(fit, ContinuousFit):
-        tilted = selection.sidebar(fit)
-        shell.part(lambda: tilting.explore(tilted()))()
-    else:
-        chosen = controls.sidebar(fit)
-        with st.sidebar:
-            true = truth.column(estimand.rows(fit))
-        shell.part(lambda: yes_no(chosen(), true))()
-    explanation.show(fit)
-    headline.footer(estimand.rows(fit))
+    slide = sidebar.draw(state.require_fit())
+    with st.sidebar:
+        true = truth.column(slide.fit)
+    shell.part(lambda: results(slide(), true))()
+    explanation.show(slide.fit)
+    headline.footer(slide.fit)
 
 
 explore()

@@ -8,17 +8,17 @@ import streamlit as st
 from forecause_core.charts.comparison import forest_plot
 from forecause_core.methods.options import MethodOptions
 from forecause_core.methods.ours import options_behind
-from forecause_core.reporting import comparison as words
-from forecause_core.reporting import findings
-from forecause_core.reporting.words import POPULATIONS, levels
+from forecause_core.wording import comparison as words
+from forecause_core.wording import findings
+from forecause_core.wording.words import POPULATIONS, levels
 from pages.ui import (
     choices,
-    controls,
     headline,
     live,
     method_details,
     method_runs,
     shell,
+    sidebar,
     state,
     text,
 )
@@ -34,7 +34,8 @@ def other_methods() -> None:
     study, fit = analysis.study, None
     # The other methods need not wait for our own fit.
     with st.container(), suppress(shell.Unavailable):
-        effects, _ = controls.either(state.require_fit(), ["risk_difference"])
+        whole = state.require_fit()
+        effects = sidebar.draw(whole, whole.measures[:1])().effects
         fit, study, options = effects.fit, effects.fit.require_study(), options_behind(effects)
 
     arriving, answer = st.empty(), st.container()

@@ -2,73 +2,140 @@
 
 import streamlit as st
 
+from forecause_core.analysis import Analysis
+from forecause_core.charts import gallery
 from forecause_core.charts import robustness as charts
-from forecause_core.fitting.continuous import ContinuousFit
-from forecause_core.reporting import robustness as sentences
-from forecause_core.sensitivity.curves import AVERAGES, contour
-from forecause_core.sensitivity.effects import adjusted, choose_direction
-from pages.ui import controls, headline, live, scenarios, selection, shell, state, text, tilting
-from pages.ui import robustness as parts
+from forecause_core.progress import Progress
+from forecause_core.sensitivity.tipping import TippingPoint
+from forecause_core.wording import robustness as sentences
+from forecause_core.wording import tables
+from pages.ui import choices, headline, live, progress, shell, sidebar, state, text
+from pages.ui.sidebar import pins, thresholds
 
 shell.require()
 
 
-def yes_no(chosen: controls.Chosen) -> None:
-    fit, shape, population = chosen.fit, chosen.shape, chosen.effects.population
-    start = adjusted(fit, population).risk_difference
-    headline.show(sentences.verdict(fit, shape, population), fit, population, start)
-    if fit.monotone:
-        text.say(sentences.NO_FLOOR, "note")
+def curve(analysis: Analysis) -> None:
+    slot, path, difference = st.container(), analysis.path, analysis.fit.outcome.difference
+    with st.container(horizontal=True):
+        others = bool(path.neighbours()) and choices.toggle("Other shapes", "shapes", True)
+        null = analysis.adjusted.difference.covers(0)
+        hint = "A share of an estimate that may be zero means nothing." if null else None
+        label = "As % of the adjusted effect"
+        fraction = choices.toggle(label, "fraction", disabled=null, help=hint) and not null
+        bounded = analysis.measure == difference and analysis.fit.outcome.bounded
+        bounds = bounded and choices.toggle("No-assumption bounds", "bounds")
+        whole = choices.toggle("The whole range", "whole")
+    figure = gallery.curve(analysis, path.limit if whole else None, others, bounds, fraction)
+    with slot:
+        live.chart(figure, "curve", path.phrases.curve_title)
 
-    # The curve comes first on the page, but shows what the controls below it choose.
-    curve_slot = st.container()
+
+def tipping_points(analysis: Analysis) -> None:
+    """Where the estimate, its interval and a typed threshold are reached."""
+
+    def card(point: TippingPoint) -> tuple[str, str, str]:
+        spread = (
+            f"95% interval {sentences.tipping_interval(point)}, {analysis.path.way(point.sign)}"
+        )
+        title = f"Estimate reaches {analysis.measure.goal(point.threshold)}"
+        return title, sentences.needed(point)[0], "" if point.lower is None else spread
+
     st.subheader("Tipping points", anchor=False)
-    tipping = parts.tipping_points(chosen)
-    st.subheader("Is that much plausible?", anchor=False)
-    benchmarks = parts.benchmarks(chosen)
-    direction = choose_direction(fit, None, population)
-    reach = charts.reach(tipping, benchmarks)
-    surface = fit.derived(
-        ("contour", shape, chosen.measure, population, reach),
-        lambda: contour(fit, shape, measure=chosen.measure, population=population, max_sd=reach),
-    )
-    live.chart(charts.strength_contour(surface, benchmarks), "contour", "Effect by two strengths")
-    text.say(
-        f"The effect when the confounder is stronger on one side, in the {direction} direction. A "
-        "benchmark is placed by the part of its strength on the outcome that moves with its "
-        "strength on the treatment.",
-        "note",
-    )
-    st.subheader("Which shape should you fear?", anchor=False)
-    search = parts.shapes(chosen, tipping)
-    with curve_slot:
-        parts.curves(chosen, tipping, benchmarks, search)
+    zero, *typed = analysis.tipping_points
+    first = "Interval reaches no effect", sentences.needed(zero)[1], ""
+    text.figures(card(zero), first, *map(card, typed))
+    thresholds.ask(analysis.measure)
 
-    st.subheader("Scenarios", anchor=False)
-    scenarios.table(chosen.effects)
+
+def benchmarks(analysis: Analysis) -> None:
+    st.subheader("Is that much plausible?", anchor=False)
+    phrases = analysis.phrases
+    if ranked := analysis.path.ranked_covariates():
+        hint = f"Several count as one group. Those that {phrases.benchmark_order} come first."
+        label = "Compare with a confounder as strong as"
+        choices.several(label, "benchmark", ranked, ranked[:1], help=hint)
+    else:
+        st.caption("This study has no covariates to compare a confounder with.")
+    if analysis.benchmarks:
+        text.table(tables.benchmarks(analysis).frame)
+        for found in analysis.benchmarks:
+            if found.problem:
+                text.say(sentences.benchmark(found), "info")
+        st.caption(
+            "A benchmark is a point of reference, not a bound: what is hidden may be stronger. "
+            + phrases.benchmark_caveat
+        )
+    figure = charts.strength_contour(analysis.contour, analysis.benchmarks)
+    live.chart(figure, "contour", "Effect by two strengths")
+    text.say(phrases.contour_note + analysis.assumption.held_note(), "note")
+
+
+def shapes(analysis: Analysis) -> None:
+    """Search on request, at the sidebar's SD or, while that is zero, at the tipping point."""
+    st.subheader("Which shape should you fear?", anchor=False)
+    bar, found = st.empty(), None
+
+    def report(done: Progress) -> None:
+        bar.progress(done.fraction, done.stage)
+
+    if analysis.request.search_sd:
+        with progress.HEAVY_WORK_SLOTS:
+            found = analysis.shapes(report)
+        bar.empty()
+    sentence = "Two confounders with the same SD can do very different damage."
+    sentence = sentences.shapes(found) if found else sentence
+    if bounds := analysis.bounds:
+        low, high = map(analysis.fit.outcome.difference.amount, bounds)
+        sentence += (
+            f" With no assumption at all about the confounder, the effect lies between {low} and "
+            f"{high} points."
+        )
+    text.say(sentence)
+    if found:
+        live.chart(gallery.shapes(analysis), "shapes", "The two extreme shapes")
+        for note in sentences.extreme_notes(analysis):
+            text.say(note, "note")
+        st.caption("The curve at the top now shades the range over these shapes and the others.")
+    sd = analysis.assumption.strength or round(analysis.tipping_points[0].strength or 1, 2) or 1.0
+    label = f"Search shapes at SD {sd:.3g}"
+    st.button(label, icon=":material/search:", on_click=choices.put, args=["searched", sd])
+
+
+def evalues(analysis: Analysis) -> None:
+    if not (ratio := analysis.fit.outcome.ratio):
+        return
     st.subheader("E-values", anchor=False)
-    text.say(sentences.evalue(fit, population))
+    text.say(sentences.evalue(analysis))
     if state.shows_rows():
-        live.chart(charts.row_evalues(chosen.effects), "evalues", "Each row's E-value")
+        live.chart(charts.row_evalues(analysis.effects, ratio), "evalues", "Each row's E-value")
     st.caption(
         "An E-value is the risk ratio that a confounder would need with both the treatment and the "
         "outcome to explain an estimate away, whatever its shape."
     )
-    st.subheader("For your paper", anchor=False)
-    on_difference = parts.benchmarks_for(chosen, "risk_difference")
-    paragraph = sentences.paragraph(fit, shape, population, on_difference, search)
-    st.code(paragraph, language=None, wrap_lines=True)
 
 
 @shell.page
 def robustness() -> None:
     fit = state.require_fit()
-    if isinstance(fit, ContinuousFit):
-        tilting.robustness(effects := selection.sidebar(fit)())
-        headline.footer(effects.fit)
-    else:
-        yes_no(chosen := controls.sidebar(fit, AVERAGES)())
-        headline.footer(chosen.fit)
+    analysis = sidebar.draw(fit, fit.outcome.averages())()
+    headline.show(sentences.verdict(analysis), analysis, analysis.adjusted.difference)
+    if fit.monotone:
+        text.say(sentences.NO_FLOOR, "note")
+    # The curve comes first on the page, but waits for the search among shapes below it.
+    curve_slot = st.container()
+    tipping_points(analysis)
+    benchmarks(analysis)
+    if analysis.assumption.has_shape:
+        shapes(analysis)
+    with curve_slot:
+        curve(analysis)
+    st.subheader("Scenarios", anchor=False)
+    pins.table(analysis)
+    evalues(analysis)
+    st.subheader("For your paper", anchor=False)
+    st.code(sentences.paragraph(analysis), language=None, wrap_lines=True)
+    headline.footer(analysis.fit)
 
 
 robustness()

@@ -7,12 +7,12 @@ import streamlit as st
 from forecause_core.errors import ForecauseError
 from pages.ui import (
     clock,
-    controls,
     downloads,
     headline,
     links,
     project,
     shell,
+    sidebar,
     state,
     text,
     visitor,
@@ -23,7 +23,7 @@ shell.require()
 
 def hand_on() -> None:
     access = state.require_access()
-    effects, measure = controls.either(state.require_fit())
+    analysis = sidebar.draw(state.require_fit())()
     with st.container(key="headline"):
         if access.owner:
             text.say(
@@ -32,8 +32,8 @@ def hand_on() -> None:
         else:
             text.say(f"This analysis is shared until {clock.day(access.entry.expires)}.", "lead")
             text.say(f"The link shows {links.ROWS if access.rows else links.SUMMARIES}.")
-    downloads.show(effects, measure, access.rows)
-    headline.footer(effects.fit)
+    downloads.show(analysis, access.rows)
+    headline.footer(analysis.fit)
     if access.owner:
         links.offer()
 

@@ -3,11 +3,10 @@
 import streamlit as st
 
 from forecause_core.charts import explore as charts
-from forecause_core.reporting import findings
-from forecause_core.reporting import simulation as sentences
-from forecause_core.sensitivity.exploring import view
 from forecause_core.simulation.scoring import score
-from pages.ui import choices, controls, lab, lab_data, live, shell, text
+from forecause_core.wording import findings
+from forecause_core.wording import simulation as sentences
+from pages.ui import choices, lab, lab_data, live, shell, sidebar, text
 
 shell.require()
 
@@ -27,8 +26,9 @@ def simulation_lab() -> None:
     if fit is None:
         return
     lab.tour(data.confounder)
-    effects = controls.sidebar(fit, ["risk_difference"], populations=False, support=False)().effects
-    found, current = score(effects, data.truth), view(effects)
+    analysis = sidebar.draw(fit, simulated=True)()
+    effects, current = analysis.effects, analysis.view
+    found = score(effects, data.truth)
 
     with top:
         text.say(sentences.headline(found), "lead")

@@ -5,8 +5,9 @@ from dataclasses import replace
 import pandas as pd
 
 import forecause_core as fc
+from forecause_core.analysis import Analysis, Request
 from forecause_core.data.study import Role, Study
-from forecause_core.reporting.results import Results
+from forecause_core.sensitivity.exploring import View
 from tests.browser import ROOT
 
 REFERENCE = ROOT / "tests" / "reference"
@@ -27,4 +28,9 @@ def awkward_results():
     roles = (Role(AWKWARD + name, AWKWARD + "on", AWKWARD + "off") for name in "ty")
     labels = pd.DataFrame({AWKWARD: AWKWARD + "private" + old.others.name})
     study = Study(*roles, old.treated, old.response, covariates, labels, AWKWARD)
-    return Results(replace(fit, study=study), fc.Normal(0.3), source=AWKWARD)
+    return Analysis(replace(fit, study=study), Request(fc.Normal(0.3), source=AWKWARD))
+
+
+def view(effects, measure=None):
+    """What a page shows of these effects."""
+    return View(effects, effects.fit.measure(measure))

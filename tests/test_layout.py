@@ -8,19 +8,24 @@ import forecause_core as fc
 from tests.browser import ROOT
 
 LAYERS = [
-    {"errors", "arrays", "progress", "threads", "memo", "children", "free_memory"},
+    {"errors", "arrays", "progress", "free_memory", "threads", "memo", "children"},
     {"estimate", "newton", "gram"},
-    {"data", "measures"},
+    {"data", "measures", "targets"},
     {"confounders"},
     {"fitting"},
     {"outcomes"},
+    {"posterior"},
+    {"assumptions"},
     {"sensitivity"},
     {"diagnostics"},
     {"methods"},
     {"simulation"},
     {"examples"},
     {"runs"},
-    {"charts", "reporting"},
+    {"analysis"},
+    {"wording"},
+    {"charts"},
+    {"exports"},
     {"commands"},
     {"cli", "__init__"},
 ]

@@ -2,7 +2,7 @@
 
 from forecause_core.charts import figure as fig
 from forecause_core.data.study import Study
-from forecause_core.reporting.audit import IMBALANCE, by_imbalance, term
+from forecause_core.wording.audit import IMBALANCE, by_imbalance, term
 
 _LABEL = 36
 

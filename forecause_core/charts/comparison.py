@@ -12,7 +12,7 @@ from forecause_core.methods.bcf import ForestEffects
 from forecause_core.methods.comparison import OURS
 from forecause_core.methods.finding import Finding
 from forecause_core.outcomes import kind_of
-from forecause_core.reporting.comparison import title
+from forecause_core.wording.comparison import title
 
 _MOST_POINTS = 200
 

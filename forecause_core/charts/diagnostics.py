@@ -9,14 +9,15 @@ from forecause_core.arrays import Floats
 from forecause_core.charts import figure as fig
 from forecause_core.charts.figure import Figure
 from forecause_core.charts.scales import Scale
-from forecause_core.diagnostics.checks import overlap
+from forecause_core.diagnostics.checks import by_chain, overlap
 from forecause_core.diagnostics.prediction import Roc
-from forecause_core.fitting.draws import Fit
+from forecause_core.posterior import Fit
+from forecause_core.sensitivity.exploring import View
 
 
-def trace(chains: Floats, measure: str) -> Figure:
-    scale, traces = Scale(measure), []
-    for number, draws in enumerate(chains):
+def trace(view: View) -> Figure:
+    scale, traces = Scale(view.measure), []
+    for number, draws in enumerate(by_chain(view.fit, view.average)):
         colour = fig.PALETTE[number % len(fig.PALETTE)]
         traces.append(
             fig.line(np.arange(len(draws)) + 1, scale.shown(draws), f"Chain {number + 1}")
@@ -35,12 +36,17 @@ def propensity_by_arm(fit: Fit) -> Figure:
     places = odds(fit.mean_propensity.clip(1e-5, 1 - 1e-5))
     limits = odds([support.low, support.high])
     edges = np.linspace(min(places.min(), limits[0]) - 0.3, max(places.max(), limits[1]) + 0.3, 61)
+
+    def percents(arm: Floats) -> Floats:
+        weights = fit.sampling.row_weights[arm]
+        return 100 * np.histogram(places[arm], edges, weights=weights)[0] / (weights.sum() or 1)
+
     traces = [
         {
             "type": "bar",
             "name": name,
             "x": fig.numbers((edges[1:] + edges[:-1]) / 2),
-            "y": fig.numbers(sign * 100 * np.histogram(places[arm], edges)[0] / max(arm.sum(), 1)),
+            "y": fig.numbers(sign * percents(arm)),
             "marker": {"color": colour},
             "hoverinfo": "skip",
         }
@@ -75,6 +81,16 @@ def calibration(bins: pd.DataFrame) -> Figure:
     }
     traces = [fig.line([0, top], [0, top], "", fig.GREY, "dash"), points]
     x, y = (fig.axis(title, range=[0, top]) for title in ("Predicted (%)", "Observed (%)"))
+    return fig.figure(traces, x, y, 280, showlegend=False)
+
+
+def fitted_shape(shape: pd.DataFrame) -> Figure:
+    """For one arm's rows of ``Assumption.fitted_shape``."""
+    traces = [
+        fig.line([0, 100], [0, 100], "", fig.GREY, "dash"),
+        fig.line(100 * shape.fitted, 100 * shape.observed, ""),
+    ]
+    x, y = (fig.axis(f"{kind} percentile", range=[0, 100]) for kind in ("Fitted", "Observed"))
     return fig.figure(traces, x, y, 280, showlegend=False)
 
 

@@ -3,16 +3,20 @@
 from collections.abc import Mapping
 
 import numpy as np
+import pandas as pd
 
 from forecause_core.arrays import Floats
 from forecause_core.charts import figure as fig
 from forecause_core.charts.figure import Figure, Trace
 from forecause_core.charts.scales import Scale
 from forecause_core.confounders import Confounder, Normal
-from forecause_core.estimate import Estimate
-from forecause_core.sensitivity.exploring import View, landmarks
+from forecause_core.memo import remembered
+from forecause_core.outcomes.base import ARM_NAMES
+from forecause_core.sensitivity.effects import Effects, adjusted
+from forecause_core.sensitivity.exploring import View
 
-_BINS, _LIVE_BINS, _POINTS, _HEIGHT = 40, 110, 250, 270
+_BINS, _LIVE_BINS, _OUTCOME_BINS, _POINTS, _HEIGHT = 40, 110, 60, 250, 270
+_LEVELS = np.linspace(0.1, 0.9, 9).tolist()
 
 
 def density(confounders: Mapping[str, Confounder]) -> Figure:
@@ -31,87 +35,95 @@ def density(confounders: Mapping[str, Confounder]) -> Figure:
     return fig.figure(traces, x, y, _HEIGHT)
 
 
-def row_effects(view: View, live: bool = True) -> Figure:
+def row_effects(view: View) -> Figure:
     """The histogram of the rows' posterior means, over the same with no confounding.
 
-    A ``live`` one has room for the slider to move, and bins fine enough to zoom into.
+    Unless the view is exact, it has room for the slider to move, and bins fine enough to zoom into.
     """
-    scale = Scale("risk_difference" if view.measure == "risk_difference" else "risk_ratio")
-    marks = landmarks(view)
-    span, top = view.effects.fit.derived(
-        ("row axes", len(marks), *_scope(view)),
-        lambda: _histogram_axes(scale, [m.per_row for m in marks], _LIVE_BINS),
-    )
-    bins = _LIVE_BINS if live else _BINS
-    if not live:
-        span, top = _histogram_axes(scale, [marks[0].per_row, view.per_row], bins)
+    measure, marks = view.measure, view.landmarks
+    scale, bins = Scale(measure), _BINS if view.exact else _LIVE_BINS
+    span, top = _histogram_axes(marks[0], view) if view.exact else _steady_histogram_axes(*marks)
     edges = np.linspace(*span, bins + 1)
     # Near the tipping point the rows bunch up, higher than at any landmark.
-    doublings = np.ceil(np.log2(_shares(scale, edges, view.per_row).max() / top))
+    doublings = np.ceil(np.log2(_percents(view, edges).max() / top))
     top = min(top * 2 ** max(doublings, 0), 100)
     traces = [
-        _steps(scale, edges, marks[0].per_row, "No confounding", fig.GREY, filled=False),
-        _steps(scale, edges, view.per_row, "This confounder", fig.BLUE, filled=True),
+        _steps(marks[0], edges, "No confounding", fig.GREY, filled=False),
+        _steps(view, edges, _label(view), fig.BLUE, filled=True),
     ]
-    rows = "rows" if len(view.rows) == view.effects.fit.rows else f"{len(view.rows):,} sampled rows"
+    rows = "rows" if len(view.rows) == view.fit.rows else f"{len(view.rows):,} sampled rows"
+    x = scale.axis(span, "Each row's ratio" if measure.of_rows else "")
     y = fig.axis(f"% of {rows}", range=[0, top])
-    return _still(view, traces, scale.axis(span), y, shapes=[fig.rule("x", scale.null)])
+    return _still(view, traces, x, y, shapes=[fig.rule("x", scale.null)])
 
 
 def posterior(view: View, truth: float | None = None) -> Figure:
     """The posterior of the average, beside the same with no confounding."""
-    scale, marks = Scale(view.measure), landmarks(view)
-    ends = [x for m in marks for x in (m.average.lower, m.average.upper)]
-    span = scale.span(ends if truth is None else [*ends, truth])
-    pair = marks[0].average, view.average
-    return posterior_pair(scale, *pair, "This confounder", span, " ".join(_scope(view)), truth)
-
-
-def posterior_pair(
-    scale: Scale,
-    start: Estimate,
-    now: Estimate,
-    label: str,
-    span: tuple[float, float],
-    scope: str,
-    truth: float | None = None,
-) -> Figure:
-    """The draws of ``now``, named ``label``, over those with no confounding."""
-    span = (span[0] - 0.04 * (span[1] - span[0]), span[1] + 0.04 * (span[1] - span[0]))
-    traces = []
+    scale, marks = Scale(view.measure), view.landmarks
+    ends = [x for mark in marks for x in (mark.average.lower, mark.average.upper)]
+    if not min(ends) <= view.average.estimate <= max(ends):
+        ends += [view.average.lower, view.average.upper]
+    low, high = scale.span(ends if truth is None else [*ends, truth])
+    span, traces = (low - 0.04 * (high - low), high + 0.04 * (high - low)), []
     for shown, name, colour, opacity in [
-        (start, "No confounding", fig.GREY, 0.1),
-        (now, label, fig.BLUE, 0.3),
+        (marks[0], "No confounding", fig.GREY, 0.1),
+        (view, _label(view), fig.BLUE, 0.3),
     ]:
-        x, y = smoothed(scale.position(np.asarray(shown.draws)))
+        x, y = smoothed(scale.position(np.asarray(shown.average.draws)))
         fill = {"fill": "tozeroy", "fillcolor": fig.faded(colour, opacity)}
         traces.append(fig.line(scale.at(x), y, name, colour, **fill))
     if truth is not None:
         traces.append(fig.line(scale.shown([truth, truth]), [0, 1.1], "Truth", fig.ORANGE, "dash"))
-    rules = [fig.rule("x", scale.null)]
-    return still(scope, traces, scale.axis(span), density_axis(), shapes=rules)
+    return _still(
+        view, traces, scale.axis(span), _density_axis(), shapes=[fig.rule("x", scale.null)]
+    )
 
 
-def density_axis() -> dict:
-    return fig.axis("Relative density", range=[0, 1.1], showticklabels=False, showgrid=False)
+def quantile_effects(view: View) -> Figure:
+    start, *others = (_quantiles(mark.effects) for mark in view.landmarks)
+    now, x = view.effects.quantile_effects(_LEVELS), np.multiply(100, _LEVELS)
+    traces = [
+        fig.band(x, now.lower, now.upper, "95% interval") | {"showlegend": False},
+        fig.line(x, start.estimate, "No confounding", fig.GREY, "dash"),
+        fig.line(x, now.estimate, _label(view)),
+    ]
+    scale = Scale(view.fit.outcome.difference)
+    span = scale.span([(each.lower, each.upper) for each in (start, now, *others)])
+    y_axis, x_axis = (
+        scale.axis(span, "Treated less untreated"),
+        fig.axis("Percentile of the outcome"),
+    )
+    return _still(view, traces, x_axis, y_axis, shapes=[fig.rule("y", 0)])
+
+
+def distributions(view: View, arm: str) -> Figure:
+    """The fitted outcome in one arm's rows, against what it would be in the other arm's rows."""
+    edges, top, has_zeros = _outcome_axes(adjusted(view.fit))
+    cdfs, traces = view.effects.distributions(arm, edges), []
+    own, other = ("treated", "controls") if arm == "treated" else ("controls", "treated")
+    for cdf, name, colour, dash in [
+        (cdfs.observed, f"Observed, in the {own}", fig.GREY, "dash"),
+        (cdfs.implied, f"Implied, for the {other}", fig.BLUE, "solid"),
+    ]:
+        name += f" ({cdf[0]:.0%} at zero)" if has_zeros else ""
+        fill = {"fill": "tozeroy", "fillcolor": fig.faded(colour)}
+        middles = (edges[1:] + edges[:-1]) / 2
+        traces.append(fig.line(middles, np.diff(cdf) / top, name, colour, dash, **fill))
+    x = fig.axis(fig.text(view.fit.require_study().outcome.column), range=[edges[0], edges[-1]])
+    return _still(view, traces, x, _density_axis())
 
 
 def truth_against_estimate(view: View, truth: Floats) -> Figure:
-    """For a view of the risk difference. ``truth`` has an entry for every row of the fit."""
-    scale = Scale("risk_difference")
+    """For a view of the difference. ``truth`` has an entry for every row of the fit."""
+    scale = Scale(view.measure)
     shown = np.linspace(0, len(view.rows) - 1, min(_POINTS, len(view.rows))).astype(int)
     true = truth[view.rows][shown]
-    reach = [np.quantile(m.per_row[shown], [0.01, 0.99]) for m in landmarks(view)]
+    reach = [np.quantile(mark.per_row, [0.01, 0.99]) for mark in view.landmarks]
     across = scale.span(true[np.isfinite(true)])
     up = scale.span(np.append(reach, true[np.isfinite(true)]))
-    points = {
-        "type": "scatter",
-        "mode": "markers",
-        "name": f"{len(shown)} of the rows",
-        "x": fig.numbers(scale.shown(true)),
-        "y": fig.numbers(scale.shown(view.per_row[shown])),
-        "marker": {"color": fig.faded(fig.BLUE, 0.55), "size": 5},
-    }
+    points = fig.dots(
+        scale.shown(true), scale.shown(view.per_row[shown]), f"{len(shown)} of the rows"
+    )
     traces = [points, fig.line(across, across, "Estimate = truth", fig.ORANGE, "dash")]
     x, y = scale.axis(across, "True effect (points)"), scale.axis(up, "Estimate (points)")
     return _still(view, traces, x, y)
@@ -125,37 +137,61 @@ def smoothed(draws: Floats, points: int = 60) -> tuple[Floats, Floats]:
     return x, y / y.max()
 
 
-def _scope(view: View) -> tuple[str, str, str]:
-    return view.effects.direction, view.effects.population, view.measure
+def _label(view: View) -> str:
+    return f"This {view.effects.assumption.path().phrases.noun}"
 
 
-def still(scope: str, traces: list[Trace], x: dict, y: dict, **layout: object) -> Figure:
-    """A figure whose zoom lasts until ``scope``, which is what the axes mean, changes."""
-    return fig.figure(traces, x, y, _HEIGHT, uirevision=scope, **layout)
+def _density_axis() -> dict:
+    return fig.axis("Relative density", range=[0, 1.1], showticklabels=False, showgrid=False)
 
 
 def _still(view: View, traces: list[Trace], x: dict, y: dict, **layout: object) -> Figure:
-    return still(" ".join(_scope(view)), traces, x, y, **layout)
+    """A figure whose zoom lasts until what its axes mean changes."""
+    effects = view.effects
+    scope = " ".join([*effects.assumption.keywords.values(), effects.population, view.measure.key])
+    return fig.figure(traces, x, y, _HEIGHT, uirevision=scope, **layout)
 
 
-def _shares(scale: Scale, edges: Floats, values: Floats) -> Floats:
-    """Percent of the values in each bin. The end bins also take whatever lies beyond them."""
-    places = scale.position(values).clip(edges[0], edges[-1])
-    return 100 * np.histogram(places, len(edges) - 1, (edges[0], edges[-1]))[0] / len(values)
+def _percents(view: View, edges: Floats) -> Floats:
+    """Percent of the rows in each bin. The end bins also take whatever lies beyond them."""
+    places, weights = Scale(view.measure).position(view.per_row), view.shown.target.weights
+    span = edges[0], edges[-1]
+    counts = np.histogram(places.clip(*span), len(edges) - 1, span, weights=weights)[0]
+    return 100 * counts / weights.sum()
 
 
-def _histogram_axes(
-    scale: Scale, samples: list[Floats], bins: int
-) -> tuple[tuple[float, float], float]:
-    span = scale.span([np.quantile(values, [0.005, 0.995]) for values in samples])
+def _histogram_axes(*views: View, bins: int = _BINS) -> tuple[tuple[float, float], float]:
+    ends = [np.quantile(view.per_row, [0.005, 0.995]) for view in views]
+    span = Scale(views[0].measure).span(ends)
     edges = np.linspace(*span, bins + 1)
-    return span, min(1.25 * max(_shares(scale, edges, values).max() for values in samples), 100)
+    return span, min(1.25 * max(_percents(view, edges).max() for view in views), 100)
 
 
-def _steps(
-    scale: Scale, edges: Floats, values: Floats, name: str, colour: str, filled: bool
-) -> Trace:
+@remembered
+def _steady_histogram_axes(*landmarks: View) -> tuple[tuple[float, float], float]:
+    return _histogram_axes(*landmarks, bins=_LIVE_BINS)
+
+
+def _steps(view: View, edges: Floats, name: str, colour: str, filled: bool) -> Trace:
     """A histogram as one outline, which redraws far faster than a bar for each bin."""
-    trace = fig.line(scale.at(edges), np.append(_shares(scale, edges, values), 0), name, colour)
+    heights = np.append(_percents(view, edges), 0)
+    trace = fig.line(Scale(view.measure).at(edges), heights, name, colour)
     trace["line"] |= {"shape": "hv", "width": 1.5}
     return trace | ({"fill": "tozeroy", "fillcolor": fig.faded(colour, 0.35)} if filled else {})
+
+
+@remembered
+def _quantiles(effects: Effects) -> pd.DataFrame:
+    return effects.quantile_effects(_LEVELS)
+
+
+@remembered
+def _outcome_axes(start: Effects) -> tuple[Floats, float, bool]:
+    """Bin edges for the outcome, the share that fills a chart's height, and if it heaps at zero."""
+    below, at = start.distributions("control", [-1e-300, 0]).observed
+    has_zeros = bool(at > below == 0)
+    tail = 0.05 if has_zeros else 0.001
+    ends = start.assumption.quantiles(start.target, np.array([tail, 1 - tail])).mean(axis=1)
+    edges = np.linspace(0 if has_zeros else ends.min(), ends.max(), _OUTCOME_BINS + 1)
+    peaks = [start.distributions(arm, edges).diff().iloc[:, 1:].max(axis=None) for arm in ARM_NAMES]
+    return edges, float(max(peaks)), has_zeros

@@ -89,6 +89,13 @@ def line(
     }
 
 
+def dots(x: ArrayLike, y: ArrayLike, name: str) -> Trace:
+    """A faint point for each of some rows."""
+    marker = {"color": faded(BLUE, 0.55), "size": 5}
+    points = {"x": numbers(x), "y": numbers(y), "name": name, "showlegend": True}
+    return {"type": "scatter", "mode": "markers", **points, "marker": marker}
+
+
 def band(x: ArrayLike, lower: ArrayLike, upper: ArrayLike, name: str, colour: str = BLUE) -> Trace:
     """The area between two curves."""
     return {

@@ -13,11 +13,11 @@ from forecause_core.charts.explore import smoothed
 from forecause_core.charts.figure import Figure
 from forecause_core.charts.scales import Scale
 from forecause_core.estimate import Estimate
-from forecause_core.reporting import words
+from forecause_core.measures import Measure
 from forecause_core.sensitivity.subgroups import Node, Subgroups
 
 
-def intervals(names: Sequence[str], estimates: Sequence[Estimate], measure: str) -> Figure:
+def intervals(names: Sequence[str], estimates: Sequence[Estimate], measure: Measure) -> Figure:
     """A point and its 95% interval for each name, from the top down."""
     scale = Scale(measure)
     middle, lower, upper = scale.shown([[e.estimate, e.lower, e.upper] for e in estimates]).T
@@ -32,7 +32,7 @@ def intervals(names: Sequence[str], estimates: Sequence[Estimate], measure: str)
             "array": fig.numbers(upper - middle),
             "arrayminus": fig.numbers(middle - lower),
         },
-        "hovertext": [words.with_interval(estimate, measure) for estimate in estimates],
+        "hovertext": [measure.with_interval(estimate) for estimate in estimates],
         "hoverinfo": "text",
     }
     x = scale.axis(scale.span([limit for e in estimates for limit in (e.lower, e.upper)]))
@@ -40,7 +40,7 @@ def intervals(names: Sequence[str], estimates: Sequence[Estimate], measure: str)
     return fig.figure([trace], x, y, 110 + 38 * len(names), shapes=[fig.rule("x", scale.null)])
 
 
-def ridgelines(names: Sequence[str], draws: Sequence[Floats], measure: str) -> Figure:
+def ridgelines(names: Sequence[str], draws: Sequence[Floats], measure: Measure) -> Figure:
     """A posterior density for each name, from the top down."""
     scale, traces = Scale(measure), []
     for level, (name, own) in enumerate(zip(names, draws, strict=True)):
@@ -66,14 +66,14 @@ def tree(found: Subgroups) -> Figure:
         effect = node.group.effect
         lines = [
             f"<b>{_wrapped(node.rule, 28)}</b>",
-            f"{words.figure(effect, found.measure)}, {len(node.group.rows):,} rows",
+            f"{found.measure.figure(effect)}, {len(node.group.rows):,} rows",
         ]
         boxes.append(
             {
                 "x": depth,
                 "y": y,
                 "text": "<br>".join(lines),
-                "hovertext": words.with_interval(effect, found.measure),
+                "hovertext": found.measure.with_interval(effect),
                 "showarrow": False,
                 "bgcolor": "#e8edf2" if below else "#cfe4f5",
                 "font": {"color": "#16202b", "size": 12},

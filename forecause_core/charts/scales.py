@@ -9,39 +9,24 @@ from numpy.typing import ArrayLike
 
 from forecause_core.arrays import Floats
 from forecause_core.charts import figure
-from forecause_core.reporting import words
-
-_TITLES = {
-    "risk_difference": "Risk difference (points)",
-    "risk_ratio": "Risk ratio",
-    "mean_inducement_ratio": "Mean inducement ratio",
-    "risk_control": "Risk if untreated (%)",
-    "mean_difference": "Mean difference",
-    "mean_control": "Mean if untreated",
-}
+from forecause_core.measures import Measure
 
 
 @dataclass(frozen=True)
 class Scale:
-    measure: str
+    measure: Measure
 
     @property
     def logarithmic(self) -> bool:
-        return self.measure.endswith("ratio")
+        return self.measure.scale == "ratio"
 
     @property
     def null(self) -> float:
-        return 1.0 if self.logarithmic else 0.0
-
-    @property
-    def title(self) -> str:
-        return _TITLES[self.measure]
+        return self.measure.null
 
     def shown(self, values: ArrayLike) -> Floats:
         """Values in the axis's units."""
-        return np.asarray(values, float) * (
-            1 if self.logarithmic or words.in_units(self.measure) else 100
-        )
+        return np.asarray(values, float) * self.measure.factor
 
     def position(self, values: ArrayLike) -> Floats:
         """Where values lie along the axis, as Plotly's ``range`` counts it."""
@@ -56,7 +41,7 @@ class Scale:
         """Positions that hold these values and no effect, with a margin."""
         places = np.append(self.position(values), 0.0)
         low, high = float(places.min()), float(places.max())
-        margin = max(0.06 * (high - low), 0 if words.in_units(self.measure) else 0.01)
+        margin = max(0.06 * (high - low), 0 if self.measure.scale == "units" else 0.01)
         return low - margin, high + margin
 
     def axis(self, span: tuple[float, float] | None = None, title: str = "") -> dict[str, Any]:
@@ -67,4 +52,4 @@ class Scale:
                 decades = range(math.floor(span[0]), math.ceil(span[1]) + 1)
                 steps = (1, 3) if len(decades) < 6 else (1,)
                 settings["tickvals"] = [step * 10.0**n for n in decades for step in steps]
-        return figure.axis(title or self.title, **settings)
+        return figure.axis(title or self.measure.title, **settings)

@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from forecause_core.commands import selection_options, study_options
+from forecause_core.commands import assumption_options, study_options
 from forecause_core.commands.terminal import progress_printer
 
 if TYPE_CHECKING:
@@ -20,8 +20,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("methods")
     add = group.add_argument
     add("--methods", metavar="A,B", help='the methods to run, or "quick" for all but the forests')
-    add("--sd", type=float, default=0.0, help="the SD of forecause's normal confounder (default 0)")
-    add("--direction", choices=["same", "opposite"], help="default: against the adjusted estimate")
     add("--population", choices=["all", "treated", "controls"], default="all", help="effect on")
     add("--rho", type=float, help="fix the bivariate probit's rho (default: as --sd implies)")
     add("--instrument", metavar="COLUMN", help="lets the bivariate probit estimate rho")
@@ -37,33 +35,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--group", metavar="COLUMN", help="random effects for the Bayesian causal forest")
     add("--seed", type=int, default=0, metavar="N")
     add("--json", action="store_true", help="print one JSON object")
-    selection_options.add_arguments(parser)
+    assumption_options.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from forecause_core.confounders import Normal
     from forecause_core.fitting.settings import Settings
     from forecause_core.methods.comparison import METHODS, QUICK, require_read
-    from forecause_core.reporting.comparison import to_dict
     from forecause_core.runs.comparing import compare
     from forecause_core.runs.fits import fit_study
+    from forecause_core.wording.comparison import to_dict
 
     study = study_options.load_study(args)
     methods = [key.strip() for key in args.methods.split(",")] if args.methods else list(METHODS)
     methods = list(QUICK) if methods == ["quick"] else methods
     shared = ("direction", "rho", "instrument", "fixed", "penalty", "expand", "group", "seed")
-    findings, selection = [], None
-    from_fit = selection_options.chosen(args, study)
-    assumed = {"confounder": args.sd or from_fit, "direction": args.direction}
-    require_read(filter(assumed.get, assumed), methods)
-    if from_fit:
-        # Shares are relative to the fit, so it comes first. The comparison finds it in the cache.
-        settings = Settings(seed=args.seed)
-        selection = from_fit(fit_study(study, settings, progress=progress_printer()))
+    assumed = assumption_options.chosen(args, study)
+    given = {"confounder": assumption_options.any_given(args), "direction": args.direction}
+    require_read(filter(given.get, given), methods)
+    # Shares are relative to the fit, so they make it first. The comparison finds it in the cache.
+    settings, findings = Settings(seed=args.seed), []
     for finding in compare(
         study,
         progress=progress_printer(),
-        confounder=selection or Normal(args.sd),
+        confounder=assumed(lambda: fit_study(study, settings, progress=progress_printer())),
         methods=methods,
         population=args.population,
         **{name: getattr(args, name) for name in shared},
@@ -74,7 +68,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _text(findings: Sequence["Finding"], study: "Study") -> str:
-    from forecause_core.reporting import comparison as words
+    from forecause_core.wording import comparison as words
 
     lines = [textwrap.fill(words.headline(findings, study), 100)]
     for title, table in [

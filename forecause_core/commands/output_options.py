@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from forecause_core.errors import ForecauseError
 
 if TYPE_CHECKING:
-    from forecause_core.reporting.results import Results
+    from forecause_core.analysis import Analysis
     from forecause_core.runs.saved import Saved
 
 # Each option's endings, and its purpose.
@@ -46,9 +46,9 @@ def check(args: argparse.Namespace, reopened: bool) -> None:
         raise ForecauseError("The script starts from a saved analysis. Add --save OUT.forecause.")
 
 
-def write(args: argparse.Namespace, saved: "Saved", results: "Results") -> None:
+def write(args: argparse.Namespace, saved: "Saved", analysis: "Analysis") -> None:
     for name, path in _wanted(args).items():
-        _write(name, path, args, saved, results)
+        _write(name, path, args, saved, analysis)
         print(f"Wrote {path}", file=sys.stderr)
 
 
@@ -57,10 +57,10 @@ def _wanted(args: argparse.Namespace) -> dict[str, Path]:
 
 
 def _write(
-    name: str, path: Path, args: argparse.Namespace, saved: "Saved", results: "Results"
+    name: str, path: Path, args: argparse.Namespace, saved: "Saved", analysis: "Analysis"
 ) -> None:
-    from forecause_core.reporting import exports
-    from forecause_core.reporting.script import script
+    from forecause_core.exports import files
+    from forecause_core.exports.script import script
     from forecause_core.runs.files import replacing
     from forecause_core.runs.saved import write as write_saved
 
@@ -68,11 +68,11 @@ def _write(
         if name == "save":
             write_saved(saved, file)
         elif name == "report":
-            file.write(exports.report_html(results))
+            file.write(files.report_html(analysis))
         elif name == "script":
             start = Path(args.save or args.file).expanduser().resolve()
             relative = Path(os.path.relpath(start, path.expanduser().resolve().parent))
-            file.write(script(results, relative.as_posix()).encode())
+            file.write(script(analysis, relative.as_posix()).encode())
         else:
-            writers = exports.ROWS if name == "rows" else exports.SUMMARY
-            file.write(writers[path.suffix.lower()](results))
+            writers = files.ROWS if name == "rows" else files.SUMMARY
+            file.write(writers[path.suffix.lower()](analysis))

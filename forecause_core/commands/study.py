@@ -38,9 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from forecause_core.reporting.simulation import study_tables
     from forecause_core.runs.replicating import replicate
     from forecause_core.simulation.suites import SUITES
+    from forecause_core.wording.simulation import study_tables
 
     if args.seed < 0 or args.jobs == 0 or (args.replications is not None and args.replications < 1):
         raise ForecauseError("--replications and --jobs must be at least 1, and --seed at least 0.")

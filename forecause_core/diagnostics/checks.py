@@ -4,17 +4,21 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtrit
 
 from forecause_core.arrays import Flags, Floats
-from forecause_core.estimate import Estimate
+from forecause_core.estimate import TAILS, Estimate
 from forecause_core.fitting.convergence import Convergence
-from forecause_core.fitting.draws import Fit
+from forecause_core.measures import Measure
+from forecause_core.memo import remembered
+from forecause_core.posterior import Fit, require_fit
 from forecause_core.sensitivity.effects import Effects
-from forecause_core.sensitivity.solver import POPULATIONS
-from forecause_core.sensitivity.tilting import Tilted
+from forecause_core.sensitivity.groups import require_effects
+from forecause_core.targets import POPULATIONS
 
 # With more of a population than this unsupported, its effect is called extrapolation.
 POOR_OVERLAP = 0.25
+NO_SUPPORT = "the other arm has no counterpart"
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,14 +66,14 @@ class Diagnostics:
         }
 
 
-def diagnose(effects: Effects | Tilted, averages: dict[str, Estimate] | None = None) -> Diagnostics:
+def diagnose(effects: Effects, averages: dict[Measure, Estimate] | None = None) -> Diagnostics:
     """Convergence of these effects' averages, overlap, and the data's view of a declared sign.
 
     ``averages`` stands in for the effects' own, by measure.
     """
-    fit = effects.fit
-    averages = averages or {name: effects.measure(name) for name in effects.measures}
-    checks = {name: convergence(fit, average) for name, average in averages.items()}
+    fit = require_effects(effects).fit
+    averages = averages or {measure: effects.average(measure) for measure in effects.measures}
+    checks = {measure.key: convergence(fit, average) for measure, average in averages.items()}
     found = {name: check for name, check in checks.items() if check}
     return Diagnostics(found, overlap(fit), check_direction(fit))
 
@@ -83,55 +87,56 @@ def convergence(fit: Fit, average: Estimate) -> Convergence | None:
     return Convergence.of(by_chain(fit, average)) if fit.settings else None
 
 
+@remembered
 def overlap(fit: Fit) -> Overlap:
     """Support ends at a propensity of 1%, or at a quarter of an arm's share if that is less.
 
     It ends sooner where the other arm runs out: a small study cannot show a chance to be under 1%,
     but it can show that no such row was treated.
     """
-
-    def make() -> Overlap:
-        e = fit.mean_propensity
-        low, high = _least_chance(e), 1 - _least_chance(1 - e)
-        if (study := fit.study) and 0 < study.treated.sum() < fit.rows:
-            low, high = max(low, e[study.treated].min()), min(high, e[~study.treated].max())
-        unsupported = {}
-        for name, (of_treated, of_controls) in POPULATIONS.items():
-            lacking = (e > high) * of_treated + (e < low) * of_controls
-            weights = of_treated * e + of_controls * (1 - e)
-            unsupported[name] = float(np.average(lacking, weights=weights))
-        return Overlap(float(low), float(high), (low <= e) & (e <= high), unsupported)
-
-    return fit.derived("overlap", make)
+    e, weights = fit.mean_propensity, fit.sampling.row_weights
+    low, high = _least_chance(e, weights), 1 - _least_chance(1 - e, weights)
+    if (study := fit.study) and 0 < study.treated.sum() < fit.rows:
+        low, high = max(low, e[study.treated].min()), min(high, e[~study.treated].max())
+    unsupported = {
+        name: fit.target(name).mean((e > high) * of_treated + (e < low) * of_controls, e)
+        for name, (of_treated, of_controls) in POPULATIONS.items()
+    }
+    return Overlap(float(low), float(high), (low <= e) & (e <= high), unsupported)
 
 
-def _least_chance(chances: Floats) -> float:
+def _least_chance(chances: Floats, weights: Floats) -> float:
     """The arm's share is among the rows that pass, so that they pass again when taken alone."""
     least = 0.0
-    while (raised := min(0.01, float(chances[chances >= least].mean()) / 4)) > least:
+    while True:
+        share = np.average(chances, weights=weights * (chances >= least))
+        if (raised := min(0.01, float(share) / 4)) <= least:
+            return least
         least = raised
-    return least
 
 
 def with_support(fit: Fit) -> Fit:
     """The fit, restricted to the rows that have counterparts in the other arm."""
-    supported = overlap(fit).supported
-    return fit if supported.all() else fit.derived("supported", lambda: fit.select(supported))
+    return fit if overlap(require_fit(fit)).supported.all() else _supported(fit)
 
 
+@remembered
+def _supported(fit: Fit) -> Fit:
+    return fit.select(overlap(fit).supported, NO_SUPPORT)
+
+
+@remembered
 def check_direction(fit: Fit) -> DirectionCheck | None:
     """Regress the outcome's residual on the treatment's (Robinson, 1988), which imposes no sign."""
-    study = fit.study
+    study, sampling = fit.study, fit.sampling
     if fit.monotone is None or study is None:
         return None
-
-    def make() -> DirectionCheck:
-        e, p1, p0 = fit.means
-        treatment, outcome = study.treated - e, study.response - (e * p1 + (1 - e) * p0)
-        slope = float(treatment @ outcome / (treatment @ treatment))
-        error = np.linalg.norm(treatment * (outcome - slope * treatment)) / (treatment @ treatment)
-        effect = Estimate(slope, slope - 1.96 * float(error), slope + 1.96 * float(error))
-        agrees, clear = (slope > 0) == (fit.monotone == "increasing"), not effect.covers(0)
-        return DirectionCheck(effect, clear and not agrees, clear and agrees)
-
-    return fit.derived("direction", make)
+    e, p1, p0 = fit.mean_probabilities
+    treatment, outcome = study.treated - e, study.response - (e * p1 + (1 - e) * p0)
+    weights = sampling.row_weights * treatment / (sampling.row_weights @ treatment**2)
+    slope = float(weights @ outcome)
+    error = np.sqrt(sampling.covariance(weights * (outcome - slope * treatment)))
+    margin = float(error * stdtrit(sampling.degrees_of_freedom, TAILS[1]))
+    effect = Estimate(slope, slope - margin, slope + margin)
+    agrees, clear = (slope > 0) == (fit.monotone == "increasing"), not effect.covers(0)
+    return DirectionCheck(effect, clear and not agrees, clear and agrees)

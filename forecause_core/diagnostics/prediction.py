@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from forecause_core.arrays import Flags, Floats
+from forecause_core.arrays import Flags, Floats, Indices
 from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
 from forecause_core.fitting.chain import Chain, Problem
-from forecause_core.fitting.draws import Fit
 from forecause_core.fitting.sampling import build_problem
 from forecause_core.fitting.settings import THIN, Settings
 from forecause_core.outcomes import kind_of
+from forecause_core.posterior import Fit
 from forecause_core.progress import Listener, Progress
 
 TARGETS = ("propensity", "risk_treated", "risk_control")
@@ -45,16 +45,24 @@ def calibration(fit: Fit, bins: int = 10) -> pd.DataFrame:
     records = []
     # A normal model of a continuous outcome has only the first of the three probabilities.
     for target, predicted, (rows, events) in zip(
-        TARGETS, fit.means, _targets(fit.require_study()), strict=False
+        TARGETS, fit.mean_probabilities, _targets(fit.require_study()), strict=False
     ):
-        predicted, events = predicted[rows], events[rows]
+        positions = np.flatnonzero(rows & (fit.sampling.row_weights > 0))
+        predicted, events = predicted[positions], events[positions]
         count = int(np.clip(len(events) // 30, 1, bins))
         edges = np.quantile(predicted, np.arange(1, count) / count)
         places = np.searchsorted(edges, predicted)
         for members in (places == place for place in np.unique(places)):
-            seen = events[members]
-            limits = proportion_confint(seen.sum(), len(seen), method="wilson")
-            records.append((target, len(seen), predicted[members].mean(), seen.mean(), *limits))
+            seen, sampling = events[members], fit.sampling.take(positions[members])
+            weights = sampling.row_weights / len(seen)
+            share = np.average(seen, weights=sampling.row_weights)
+            size = len(seen) if sampling.is_simple else sampling.effective_rows
+            if not sampling.is_simple and (
+                variance := sampling.covariance(weights * (seen - share))
+            ):
+                size = min(size, share * (1 - share) / variance)  # As many independent rows.
+            limits = proportion_confint(share * size, size, method="wilson")
+            records.append((target, len(seen), weights @ predicted[members], share, *limits))
     columns = ["target", "rows", "predicted", "observed", "lower", "upper"]
     return pd.DataFrame(records, columns=columns)
 
@@ -71,9 +79,7 @@ def cross_validate(study: Study, options: dict[str, Any], listener: Listener) ->
             f"Cross-validation needs a covariate, and {FOLDS} rows with and {FOLDS} without the "
             "event in each arm. Judge this fit by its calibration instead."
         )
-    random = np.random.default_rng(settings.seed)
-    folds = np.empty(study.rows, int)
-    folds[np.lexsort([random.random(study.rows), cells])] = np.arange(study.rows) % FOLDS
+    folds = _folds(study, cells, settings.seed)
     model = kind_of(study).model_for(study, settings)
     problem, order, _ = build_problem(study, replace(settings, engine="stochtree"), model)
     unsort = np.argsort(order)
@@ -83,7 +89,7 @@ def cross_validate(study: Study, options: dict[str, Any], listener: Listener) ->
         HistGradientBoostingClassifier(max_depth=3, early_stopping=False, random_state=0),
     ]
     scores = np.empty((len(LEARNERS), len(TARGETS), study.rows))
-    for fold in range(FOLDS):
+    for fold in np.unique(folds):
         listener(Progress(fold / FOLDS, f"Cross-validating, fold {fold + 1} of {FOLDS}"))
         held = folds == fold
         means = _bart(replace(problem, training_rows=~held[order]), [settings.seed, fold])
@@ -98,13 +104,34 @@ def cross_validate(study: Study, options: dict[str, Any], listener: Listener) ->
 def roc_curves(study: Study, scores: Floats) -> list[Roc]:
     from sklearn.metrics import auc, roc_curve
 
-    curves, grid = [], np.linspace(0, 1, 101)
+    curves, grid, weights = [], np.linspace(0, 1, 101), study.sampling.row_weights
     for target, (rows, events) in enumerate(_targets(study)):
         for learner, own in zip(LEARNERS, scores[:, target], strict=True):
-            false, true, _ = roc_curve(events[rows], own[rows])
+            false, true, _ = roc_curve(events[rows], own[rows], sample_weight=weights[rows])
             rates = np.interp(grid, false, true)
             curves.append(Roc(TARGETS[target], learner, grid, rates, float(auc(false, true))))
     return curves
+
+
+def _folds(study: Study, cells: Indices, seed: int) -> Indices:
+    """Each row's fold. A cluster stays whole; single rows are balanced by arm and outcome."""
+    from sklearn.model_selection import StratifiedKFold
+
+    if study.sampling.is_clustered:
+        folds = study.sampling.folds(FOLDS, seed)
+        if any(len(np.unique(cells[folds != fold])) < 4 for fold in range(FOLDS)):
+            raise ForecauseError(
+                "Cross-validation needs rows with and without the event in several clusters of "
+                "each arm. Judge this fit by its calibration instead."
+            )
+        return folds
+    folds, splitter = (
+        np.empty_like(cells),
+        StratifiedKFold(FOLDS, shuffle=True, random_state=seed % 2**32),
+    )
+    for fold, (_, held_out) in enumerate(splitter.split(cells, cells)):
+        folds[held_out] = fold
+    return folds
 
 
 def _targets(study: Study) -> list[tuple[Flags, Flags]]:

@@ -6,13 +6,12 @@ from dataclasses import replace
 from pkgutil import resolve_name
 
 from forecause_core.data.study import Study
-from forecause_core.errors import ForecauseError
+from forecause_core.errors import ForecauseError, require_choice
 from forecause_core.methods import ours
 from forecause_core.methods.finding import Finding, Inputs, Method
 from forecause_core.methods.options import MethodOptions
 from forecause_core.methods.sample import NotApplicable
 from forecause_core.outcomes import KINDS, kind_of
-from forecause_core.sensitivity.effects import require_choice
 
 # Where each method is declared, in the order in which they run: quickest first.
 _DECLARATIONS = (

@@ -9,8 +9,8 @@ from sklearn.linear_model import lasso_path
 
 from forecause_core.arrays import Flags, Floats
 from forecause_core.data.sampling import Sampling
+from forecause_core.errors import require_choice
 from forecause_core.methods.sample import NotApplicable, sums_by
-from forecause_core.sensitivity.effects import require_choice
 
 PENALTIES = {
     "plugin": "plug-in penalty",

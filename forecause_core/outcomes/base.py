@@ -43,6 +43,10 @@ class Outcome(ABC):
     ratio: ClassVar[Measure | None] = None
     # Whether it lies from 0 to 1, which bounds the effect without any assumption.
     bounded: ClassVar[bool] = False
+    # Whether its averages use each row's own arm, so that a selection of rows must hold both.
+    needs_both_arms: ClassVar[bool] = False
+    # Whether its models can be cross-validated as classifiers.
+    has_roc: ClassVar[bool] = False
     # The words that go before its name in "the effect of the treatment on ...".
     prefix: ClassVar[str] = ""
     # What a reader of subgroups should know about this kind's difference.
@@ -62,6 +66,11 @@ class Outcome(ABC):
     @abstractmethod
     def unread_settings(cls, settings: Settings) -> set[str]:
         """The settings that have no bearing on such a fit."""
+
+    @classmethod
+    def averages(cls) -> tuple[Measure, ...]:
+        """The measures that contrast two means. Curves and tipping points are for these."""
+        return tuple(measure for measure in cls.measures if not measure.of_rows)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Any]) -> Self:

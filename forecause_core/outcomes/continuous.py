@@ -49,6 +49,7 @@ class Continuous(Outcome):
     arms = (measures.MEAN_TREATED, measures.MEAN_CONTROL)
     difference = measures.MEAN_DIFFERENCE
     measures = (measures.MEAN_DIFFERENCE,)
+    needs_both_arms = True
 
     @classmethod
     def describes(cls, study: Study) -> bool:

@@ -21,7 +21,7 @@ class YesNo(Outcome):
     arms = (measures.RISK_TREATED, measures.RISK_CONTROL)
     difference, ratio = measures.RISK_DIFFERENCE, measures.RISK_RATIO
     measures = (measures.RISK_DIFFERENCE, measures.RISK_RATIO, measures.MEAN_INDUCEMENT_RATIO)
-    bounded = True
+    bounded = has_roc = True
     prefix = "the chance of "
     subgroup_caveat = (
         "A risk difference also varies with the underlying risk, even when the treatment acts "

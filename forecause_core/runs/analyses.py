@@ -6,8 +6,8 @@ from typing import Any
 
 from forecause_core.data.storage import study_from_bytes, study_to_bytes
 from forecause_core.data.study import Study
-from forecause_core.fitting.draws import Fit
 from forecause_core.fitting.settings import Settings
+from forecause_core.posterior import Fit
 from forecause_core.runs import home, projects, saved
 from forecause_core.runs.fits import fit_task
 from forecause_core.runs.store import UPLOADS, Entry, owner_of

@@ -1,17 +1,17 @@
 """Fit a study once."""
 
+from collections.abc import Hashable
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
-from forecause_core.data.setup import prepare_study
+from forecause_core.data.setup import Names, SetUp, check_keywords, prepare_study
 from forecause_core.data.study import Study
 from forecause_core.fitting.capacity import check_capacity
-from forecause_core.fitting.continuous import OWN_ARRAYS, ContinuousFit
-from forecause_core.fitting.draws import Fit
 from forecause_core.fitting.settings import Settings
 from forecause_core.outcomes import kind_of
+from forecause_core.posterior import Fit
 from forecause_core.progress import Listener, ignore
 from forecause_core.runs.cache import Arrays
 from forecause_core.runs.tasks import Task
@@ -20,20 +20,25 @@ from forecause_core.threads import count_cores
 
 def fit(
     frame: pd.DataFrame,
-    treatment: str,
-    outcome: str,
-    covariates: list[str] | None = None,
+    treatment: Hashable,
+    outcome: Hashable,
+    covariates: Names | None = None,
     monotone: str | None = None,
     seed: int = 0,
     *,
+    model: str = Settings.model,
+    distribution: str = Settings.distribution,
+    engine: str = Settings.engine,
+    chains: int = Settings.chains,
+    draws: int = Settings.draws,
+    trees: int = Settings.trees,
+    effort: int = Settings.effort,
     cores: int | None = None,
     cache: bool = True,
-    progress: Listener = ignore,
-    **options: Any,
+    progress: Listener | None = None,
+    **set_up: Unpack[SetUp],
 ) -> Fit:
     """Fit the propensity and each arm's outcome with BART, or fetch the same fit from the cache.
-
-    A continuous outcome gives a ``ContinuousFit``.
 
     Parameters
     ----------
@@ -42,18 +47,20 @@ def fit(
     monotone
         "increasing" or "decreasing" declares that treatment can only raise, or only lower, the
         outcome. The fit then finds that sign whatever the data say, so declare it only if sure.
+    model, distribution, engine, chains, draws, trees, effort
+        See ``Settings``.
     cores
         At most one for each chain is used. Default, or -1: all. It never changes the result.
-    options
-        The fields of ``Settings`` (``model``, ``chains``, ``draws``, ``trees``, ``effort``,
-        ``distribution``, ``engine``) and the keywords of ``prepare_study`` (``treated``,
-        ``event``, ``label`` and others).
+    set_up
+        The keywords of ``prepare_study``: ``treated``, ``event``, ``label`` and others.
     """
-    cores = count_cores(cores)
-    expert = {name: options.pop(name) for name in asdict(Settings()) if name in options}
-    settings = Settings(monotone=monotone, seed=seed, **expert)
-    study = prepare_study(frame, treatment, outcome, covariates, **options)
-    return fit_study(study, settings, cores=cores, cache=cache, progress=progress)
+    check_keywords(set_up, own=[*asdict(Settings()), "cores", "cache", "progress"])
+    run = {"chains": chains, "draws": draws, "trees": trees, "effort": effort}
+    models = {"model": model, "distribution": distribution, "engine": engine}
+    chosen: dict[str, Any] = {"monotone": monotone, "seed": seed, **run, **models}
+    settings, cores = Settings(**chosen), count_cores(cores)
+    study = prepare_study(frame, treatment, outcome, covariates, **set_up)
+    return fit_study(study, settings, cores=cores, cache=cache, progress=progress or ignore)
 
 
 def fit_study(
@@ -83,9 +90,5 @@ def check_fittable(study: Study, settings: Settings) -> None:
 def assemble(study: Study, settings: Settings, arrays: Arrays) -> Fit:
     """The fit that ``fit_task``'s arrays stand for."""
     settings = settings.for_rows(study.rows)
-    index, sweeps = study.covariates.index, int(arrays["sweeps"])
-    shared = (arrays["probits"], index, study, settings, settings.monotone, sweeps)
-    if not study.continuous:
-        return Fit(*shared)
-    own: dict[str, Any] = {name: arrays[name][()] for name in OWN_ARRAYS}
-    return ContinuousFit(*shared, **own)
+    outcome, sweeps = kind_of(study).from_arrays(arrays), int(arrays["sweeps"])
+    return Fit(outcome, study.covariates.index, study, settings, settings.monotone, sweeps)

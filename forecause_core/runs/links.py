@@ -9,7 +9,7 @@ from dataclasses import replace
 import pandas as pd
 
 from forecause_core.data.study import Study
-from forecause_core.fitting.draws import Fit
+from forecause_core.posterior import Fit
 from forecause_core.runs import projects, saved
 from forecause_core.runs.store import SHARES, Entry, owner_of
 

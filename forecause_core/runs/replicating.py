@@ -13,8 +13,8 @@ import pandas as pd
 
 from forecause_core.diagnostics.checks import convergence
 from forecause_core.errors import ForecauseError
-from forecause_core.fitting.draws import Fit
 from forecause_core.fitting.settings import MODEL_VERSION, Settings
+from forecause_core.posterior import Fit
 from forecause_core.progress import Listener, Progress, ignore
 from forecause_core.runs.files import atomic_write
 from forecause_core.runs.fits import fit_study

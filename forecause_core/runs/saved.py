@@ -17,9 +17,9 @@ import numpy as np
 from forecause_core.arrays import Floats
 from forecause_core.data import storage
 from forecause_core.errors import ForecauseError
-from forecause_core.fitting.continuous import ContinuousFit
-from forecause_core.fitting.draws import Fit
 from forecause_core.fitting.settings import Settings
+from forecause_core.outcomes.yes_no import YesNo
+from forecause_core.posterior import Fit
 from forecause_core.runs.files import replacing
 from forecause_core.runs.fits import assemble, fit_study
 from forecause_core.runs.provenance import versions
@@ -80,7 +80,7 @@ def write(saved: Saved, file: BinaryIO) -> None:
         "settings": fit.settings and asdict(fit.settings),
         "monotone": fit.monotone,
         "sweeps": int(fit.sweeps),
-        "origin": float(fit.origin) if isinstance(fit, ContinuousFit) else 0.0,
+        "origin": float(fit.arrays.get("origin", 0.0)),
         "source": saved.source,
         "truth": saved.truth,
         "choices": _without_tokens(saved.choices),
@@ -128,7 +128,7 @@ def _unpacked(archive: zipfile.ZipFile) -> Saved:
     arrays = {name: _array(archive, name).reshape(shape) for name, shape in about["arrays"].items()}
     if about["settings"] is None:
         index = storage.index_from_bytes(archive.read("index.zip"))
-        fit = Fit(arrays["probits"], index, monotone=Settings(about["monotone"]).monotone)
+        fit = Fit(YesNo(arrays["probits"]), index, monotone=Settings(about["monotone"]).monotone)
     else:
         if unknown := set(about["settings"]) - {each.name for each in fields(Settings)}:
             raise _Newer(f'it has the setting "{min(unknown)[:40]}"')

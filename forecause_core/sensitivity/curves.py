@@ -1,139 +1,181 @@
-"""The average effect as the confounder grows. No zero floor applies here."""
+"""The average effect as hidden confounding grows. No zero floor applies here."""
 
-import math
 from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.interpolate import CubicSpline
 
-from forecause_core.arrays import Floats
-from forecause_core.confounders import Confounder, Normal, rho_from_sd
+from forecause_core import assumptions
+from forecause_core.arrays import Flags, Floats
+from forecause_core.assumptions.base import SIGNS, Path
+from forecause_core.assumptions.confounder.assumption import DIRECTIONS
+from forecause_core.confounders import Confounder
 from forecause_core.errors import ForecauseError
-from forecause_core.estimate import TAILS
-from forecause_core.fitting.draws import Fit
-from forecause_core.sensitivity.averages import Averager
-from forecause_core.sensitivity.effects import (
-    SIGNS,
-    choose_direction,
-    contrast,
-    no_effect,
-    require_choice,
-)
-from forecause_core.sensitivity.surfaces import pushes
+from forecause_core.measures import Measure
+from forecause_core.memo import remembered
+from forecause_core.posterior import Fit, require_fit
+from forecause_core.sensitivity.effects import assume, interval_limits, sign_against
+from forecause_core.sensitivity.named import Named
+from forecause_core.targets import Target
 
-MAX_SD = 3.0
-AVERAGES = ("risk_difference", "risk_ratio")
-NORMAL = Normal(1.0)
-# Knots are even in arctan(SD), which follows the effect: fast at first, then levelling off.
-_KNOT_SPACING = 0.08
+
+@dataclass(frozen=True)
+class Course:
+    """One measure of the effect, for one target, along one path of assumptions."""
+
+    path: Path
+    target: Target
+    measure: Measure
+
+    @classmethod
+    def of(
+        cls, fit: Fit, shape: Confounder | None, measure: str | None, population: str
+    ) -> "Course":
+        kind = assumptions.kind_for(require_fit(fit).outcome, shape, direction=shape)
+        chosen = fit.measure(measure, fit.outcome.averages())
+        return cls(kind.of(fit).path(shape), fit.target(population), chosen)
+
+    @property
+    def fit(self) -> Fit:
+        return self.path.fit
+
+    def draws(self, sign: int, strengths: Floats) -> Floats:
+        """The effect at these strengths in one direction, shaped (strengths, draws)."""
+        return self.measure.contrast(*self.path.arms_along(self.target, sign, strengths))
+
+    def limit(self, default: float, **asked: float | None) -> float:
+        """The strength to go to, from the one of ``max_sd`` and ``max_share`` that applies."""
+        own, largest = f"max_{self.path.name}", self.path.largest_limit
+        limit = asked.pop(own)
+        if wrong := [name for name, value in asked.items() if value is not None]:
+            raise ForecauseError(f"{wrong[0]} does not apply to this outcome. Give {own}.")
+        if limit is not None and not (isinstance(limit, Real) and 0 < limit <= largest):
+            raise ForecauseError(f"{own} must be above 0 and at most {largest:g}, not {limit}.")
+        return default if limit is None else limit
+
+    @remembered
+    def curve(self, limit: float, points: int = 40) -> "Curve":
+        strengths = self.path.grid(limit, _checked_points(points))
+        lowering, raising = (self.draws(sign, strengths) for sign in SIGNS)
+        signed = np.concatenate([-strengths[:0:-1], strengths])
+        draws = np.concatenate([raising[:0:-1], lowering])
+        return Curve(self, signed, draws, float(lowering[0].mean()))
+
+    @remembered
+    def contour(self, sign: int, limit: float, held: float, points: int | None = None) -> "Contour":
+        points = _checked_points(self.path.contour_defaults[1] if points is None else points)
+        strengths, draws = self.path.surface(self.target, self.measure, sign, limit, points, held)
+        lower, upper = interval_limits(draws) if draws.shape[2] > 1 else (None, None)
+        return Contour(self, sign, strengths, draws.mean(axis=2), lower, upper)
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """``draws`` is (points, draws). A negative ``sd`` stands for the opposite direction."""
+    """``draws`` is (points, draws), at each signed ``strength``: an ``sd`` or a ``share``.
 
-    shape: Confounder
-    measure: str
-    population: str
-    sd: Floats
+    A negative SD stands for the opposite direction. ``adjusted`` is the estimate at zero.
+    """
+
+    course: Course
+    strength: Floats
     draws: Floats
     adjusted: float
 
+    sd = Named[Floats]()
+    share = Named[Floats]()
+
+    @property
+    def named(self) -> dict[str, Any]:
+        return {self.course.path.name: self.strength}
+
     def to_frame(self) -> pd.DataFrame:
         """One row a point. ``fraction`` is the share of the adjusted effect that is left."""
-        estimate, null = self.draws.mean(axis=1), no_effect(self.measure)
-        lower, upper = np.quantile(self.draws, TAILS, axis=1)
-        return pd.DataFrame(
-            {
-                "sd": np.abs(self.sd),
-                "rho": np.sign(self.sd) * rho_from_sd(self.sd),
-                "direction": np.where(self.sd < 0, "opposite", "same"),
-                "estimate": estimate,
-                "lower": lower,
-                "upper": upper,
-                "fraction": (estimate - null) / (self.adjusted - null or np.nan),
-            }
-        )
+        estimate, null = self.draws.mean(axis=1), self.course.measure.null
+        lower, upper = interval_limits(self.draws)
+        fraction = (estimate - null) / (self.adjusted - null or np.nan)
+        effect = {"estimate": estimate, "lower": lower, "upper": upper, "fraction": fraction}
+        return pd.DataFrame(self.course.path.strength_columns(self.strength) | effect)
 
 
 @dataclass(frozen=True, eq=False)
 class Contour:
-    """``estimate[i, j]`` is for SD ``sds[i]`` on the outcome and ``sds[j]`` on the treatment."""
+    """The effect over two separate ``strengths``, which are ``sds`` or ``shares``.
 
-    measure: str
-    direction: str
-    sds: Floats
+    Entry [i, j] is for the ith SD on the outcome and the jth on the treatment; or for the ith share
+    on the treated outcome and the jth on the untreated one. Only shares have the 95% limits.
+    """
+
+    course: Course
+    sign: int
+    strengths: Floats
     estimate: Floats
+    lower: Floats | None
+    upper: Floats | None
+
+    sds = Named[Floats]()
+    shares = Named[Floats]()
+    direction = Named[str]()
+    covers_zero = Named[Flags]()
+
+    @property
+    def named(self) -> dict[str, Any]:
+        path = self.course.path
+        if self.lower is None or self.upper is None:
+            return {f"{path.name}s": self.strengths, "direction": path.way(self.sign)}
+        return {
+            f"{path.name}s": self.strengths,
+            "covers_zero": (self.lower <= 0) & (self.upper >= 0),
+        }
 
 
 def curve(
     fit: Fit,
-    shape: Confounder = NORMAL,
+    shape: Confounder | None = None,
     *,
-    measure: str = "risk_difference",
+    measure: str | None = None,
     population: str = "all",
-    max_sd: float = MAX_SD,
+    max_sd: float | None = None,
+    max_share: float | None = None,
     points: int = 40,
 ) -> Curve:
-    """The effect at ``points`` SDs in each direction, and at zero, for one shape of confounder."""
-    sds = np.tan(np.linspace(0, math.atan(checked_sd(max_sd)), points + 1))
-    same, opposite = (
-        effect_along(fit, shape, direction, measure, population, sds) for direction in SIGNS
-    )
-    signed, draws = np.concatenate([-sds[:0:-1], sds]), np.concatenate([opposite[:0:-1], same])
-    return Curve(shape, measure, population, signed, draws, float(same[0].mean()))
+    """The effect at ``points`` strengths in each direction, and at zero.
+
+    ``shape`` is any confounder, whose SD is ignored; the default is the normal. The curve goes to
+    ``max_sd`` (default 3), or for a continuous outcome to ``max_share`` (default 0.5).
+    """
+    course = Course.of(fit, shape, measure, population)
+    return course.curve(course.limit(course.path.limit, max_sd=max_sd, max_share=max_share), points)
 
 
 def contour(
     fit: Fit,
-    shape: Confounder = NORMAL,
+    shape: Confounder | None = None,
     direction: str | None = None,
     *,
-    measure: str = "risk_difference",
+    measure: str | None = None,
     population: str = "all",
-    max_sd: float = 2.0,
-    points: int = 41,
+    max_sd: float | None = None,
+    max_share: float | None = None,
+    zero: float = 0.0,
+    points: int | None = None,
 ) -> Contour:
-    """The posterior mean effect over separate strengths on the treatment and on the outcome."""
-    direction = choose_direction(fit, direction, population)
-    require_choice("measure", measure, AVERAGES)
-    sds = np.linspace(0, checked_sd(max_sd), points)
-    if isinstance(shape, Normal):
-        # For a normal only the correlation matters, so the surface is the curve again.
-        loading = np.sin(np.arctan(sds))
-        rho = np.outer(loading, loading).ravel()
-        draws = effect_along(fit, shape, direction, measure, population, np.sqrt(rho / (1 - rho)))
-        return Contour(measure, direction, sds, draws.mean(axis=1).reshape(points, points))
-    angles = np.linspace(0, math.atan(max_sd), 11)
-    rules = [pushes(shape, a, SIGNS[direction] * c) for c in np.tan(angles) for a in np.tan(angles)]
-    surface = contrast(Averager.of(fit).risks(rules, population), measure).mean(axis=1)
-    surface = surface.reshape(len(angles), len(angles))
-    for axis in (0, 1):
-        surface = CubicSpline(angles, surface, axis)(np.arctan(sds))
-    return Contour(measure, direction, sds, surface)
+    """The posterior mean effect over two separate strengths.
+
+    They are a confounder's SDs on the treatment and on the outcome, up to ``max_sd`` (default 2).
+    For a continuous outcome they are the two arms' shares, up to ``max_share`` (default 0.2), with
+    a two-part fit's selection on being above zero held at the share ``zero``.
+    """
+    course = Course.of(fit, shape, measure, population)
+    limit = course.limit(course.path.contour_defaults[0], max_sd=max_sd, max_share=max_share)
+    if assume(fit, None, population, direction).has_shape and zero:
+        raise ForecauseError("zero is for a continuous outcome's two-part fit. Leave it out.")
+    sign = DIRECTIONS[direction] if direction else sign_against(fit, population)
+    return course.contour(sign, limit, zero, points)
 
 
-def effect_along(
-    fit: Fit, shape: Confounder, direction: str, measure: str, population: str, sds: Floats
-) -> Floats:
-    """Draws of the effect at any ``sds``, shaped (sds, draws), from a spline kept with the fit."""
-    direction = choose_direction(fit, direction, population)
-    require_choice("measure", measure, AVERAGES)
-    shape, reach = shape.with_sd(1.0), max(MAX_SD, math.ceil(sds.max() - 1e-9))
-
-    def spline() -> CubicSpline:
-        angles = np.linspace(0, math.atan(reach), 1 + round(math.atan(reach) / _KNOT_SPACING))
-        rules = [pushes(shape, sd, SIGNS[direction] * sd) for sd in np.tan(angles)]
-        risks = Averager.of(fit).risks(rules, population)
-        flat = (1, np.zeros_like(risks[:, 0]))  # The effect moves with the square of a small SD.
-        return CubicSpline(angles, np.log(risks), axis=1, bc_type=(flat, "not-a-knot"))
-
-    log_risks = fit.derived(("curve", shape, direction, population, reach), spline)
-    return contrast(np.exp(log_risks(np.arctan(sds))), measure)
-
-
-def checked_sd(max_sd: float) -> float:
-    if not 0 < max_sd <= 10:
-        raise ForecauseError(f"max_sd must be above 0 and at most 10, not {max_sd}.")
-    return max_sd
+def _checked_points(points: int) -> int:
+    if not (isinstance(points, Integral) and 1 <= points <= 2000):
+        raise ForecauseError(f"points must be a whole number from 1 to 2000, not {points}.")
+    return points

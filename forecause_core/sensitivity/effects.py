@@ -1,167 +1,222 @@
-"""The effect of the treatment, given a fit and an assumed confounder."""
+"""The effect of the treatment, given a fit and an assumption about hidden confounding."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from forecause_core import assumptions
 from forecause_core.arrays import Floats, Indices
-from forecause_core.confounders import Confounder, Normal
-from forecause_core.errors import ForecauseError
+from forecause_core.assumptions import design
+from forecause_core.assumptions.base import Assumption, Given, Totals
+from forecause_core.assumptions.confounder.assumption import DIRECTION_NAMES
+from forecause_core.assumptions.tilting.selection import Selection
+from forecause_core.confounders import Confounder
+from forecause_core.errors import ForecauseError, require_choice
 from forecause_core.estimate import TAILS, Estimate
-from forecause_core.fitting.draws import Fit
-from forecause_core.sensitivity.averages import LARGE, Averager
-from forecause_core.sensitivity.solver import POPULATIONS, Solver, Totals
-from forecause_core.sensitivity.surfaces import pushes
+from forecause_core.measures import Measure
+from forecause_core.memo import remembered
+from forecause_core.outcomes.base import ARM_NAMES
+from forecause_core.posterior import Fit, require_fit
+from forecause_core.sensitivity.named import Named
+from forecause_core.targets import Target
 
-SIGNS = {"same": 1.0, "opposite": -1.0}
-MEASURES = {
-    "risk_difference": "risk difference",
-    "risk_ratio": "risk ratio",
-    "mean_inducement_ratio": "mean inducement ratio",
-}
+LEVELS = (0.1, 0.25, 0.5, 0.75, 0.9)
+# A scenario is what ``solve`` is given, alone or with a direction of its own.
+Scenario = Given | tuple[Given, str]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+class _Average:
+    """Declares an attribute of ``Effects`` that is the average of the measure with that key."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._key = name
+
+    def __get__(self, effects: "Effects", owner: type | None = None) -> Estimate:
+        return self if effects is None else effects.measure(self._key)
+
+
+@dataclass(frozen=True, repr=False)
 class Effects:
     """What ``solve`` returns. Each figure is computed when first asked for.
 
-    Averages are for ``population``. Per-row figures are for anyone with that row's covariates,
-    treated or not.
+    Averages are for the ``target``. The ``risk_`` figures are for a yes/no outcome, and the
+    ``mean_`` figures for a quantity. The mean inducement ratio is the mean of each row's own risk
+    ratio, as in the paper; rows with tiny risks drive it.
     """
 
-    fit: Fit
-    confounder: Confounder
-    direction: str
-    population: str
-    floor: bool
-    measures: ClassVar = tuple(MEASURES)
+    assumption: Assumption
+    target: Target
 
-    @cached_property
-    def risk_treated(self) -> Estimate:
-        """The population's risk if all of it were treated."""
-        return Estimate.from_draws(self._risks[0])
+    risk_treated = _Average()
+    risk_control = _Average()
+    risk_difference = _Average()
+    risk_ratio = _Average()
+    mean_inducement_ratio = _Average()
+    mean_treated = _Average()
+    mean_control = _Average()
+    mean_difference = _Average()
+    confounder = Named[Confounder]()
+    direction = Named[str]()
+    selection = Named[Selection]()
 
-    @cached_property
-    def risk_control(self) -> Estimate:
-        """The population's risk if none of it were."""
-        return Estimate.from_draws(self._risks[1])
+    @property
+    def named(self) -> dict[str, Any]:
+        return vars(self.assumption)
 
-    @cached_property
-    def risk_difference(self) -> Estimate:
-        return Estimate.from_draws(contrast(self._risks, "risk_difference"))
+    @property
+    def fit(self) -> Fit:
+        return self.assumption.fit
 
-    @cached_property
-    def risk_ratio(self) -> Estimate:
-        """The ratio of the two mean risks."""
-        return Estimate.from_draws(contrast(self._risks, "risk_ratio"))
+    @property
+    def population(self) -> str:
+        return self.target.population
 
-    @cached_property
-    def mean_inducement_ratio(self) -> Estimate:
-        """The mean of each row's own ratio, as in the paper. Rows with tiny risks drive it."""
-        return Estimate.from_draws(self._totals.mean_ratio)
+    @property
+    def measures(self) -> tuple[Measure, ...]:
+        return self.fit.measures
+
+    @property
+    def difference(self) -> Estimate:
+        """The risk difference or the mean difference, whichever the outcome has."""
+        return self.average(self.fit.outcome.difference)
 
     @property
     def floor_share(self) -> float:
         """The share of rows for which the confounder contradicts the declared direction."""
-        return float(self._totals.floor_share) if self.floor else 0.0
+        return self.totals.floor_share if self.assumption.floored else 0.0
+
+    @cached_property
+    def totals(self) -> Totals:
+        return self.assumption.totals(self.target)
+
+    @cached_property
+    def arms(self) -> Floats:
+        """Draws of the target's risk or mean if all of it were treated, and if none were."""
+        return self.assumption.arms(self.target)
+
+    def average(self, measure: Measure) -> Estimate:
+        if measure.of_rows and (draws := self.totals.mean_ratio) is not None:
+            return Estimate.from_draws(draws)
+        return Estimate.from_draws(measure.contrast(*self.arms))
 
     def measure(self, name: str) -> Estimate:
-        require_choice("measure", name, MEASURES)
-        return getattr(self, name)
+        """The average of the measure with this key."""
+        return self.average(self.fit.measure(name, (*self.measures, *self.fit.outcome.arms)))
 
-    def for_rows(self, rows: Indices) -> Totals:
-        """The population's means within the rows at these positions, in rising order."""
-        if len(rows) == self.fit.rows:
-            return self._totals
-        return self._solver.totals(np.asarray(rows, np.int64), self.population)
+    def over(self, rows: Indices, most: int | None = None) -> "Effects":
+        """The same among the rows at these rising positions, or a fixed sample of ``most``."""
+        target = self.target.within(rows).sampled(most)
+        return self if target is self.target else replace(self, target=target)
+
+    def under(self, scenario: Scenario) -> "Effects":
+        """The same under another assumption of this kind, by default in this direction."""
+        given, *direction = scenario if isinstance(scenario, tuple | list) else (scenario,)
+        keywords = {"direction": direction[0]} if direction else self.assumption.keywords
+        return replace(self, assumption=assume(self.fit, given, self.population, **keywords))
+
+    def can_average(self, rows: Indices, fewest: int = 1) -> bool:
+        """Whether a group of these rows has an average that rests on ``fewest`` rows or more."""
+        if self.fit.corrected:
+            return design.has_enough_units(self.fit, rows, fewest)
+        members = self.assumption.members(self.target)
+        return (len(rows) if members is None else members[rows].sum()) >= max(fewest, 1)
 
     def row_draws(self, rows: Indices) -> Floats:
-        """The risks if treated and if not, shaped (2, rows, draws), at these positions."""
-        positions = np.arange(self.fit.rows)[rows]
-        return self._solver.risks(positions)
+        """The risks or means if treated and if not, as (2, rows, draws), at these positions."""
+        return self.assumption.row_draws(np.arange(self.fit.rows)[rows])
 
     def to_frame(self, intervals: bool = False) -> pd.DataFrame:
-        """Each row's posterior mean risks, their difference and their ratio.
+        """Each row's posterior mean risk or outcome if treated and if not, and their contrasts.
 
-        With ``intervals``, each also gets ``_lower`` and ``_upper`` columns.
+        With ``intervals``, each also gets ``_lower`` and ``_upper`` columns. These come from the
+        model alone, so under a study design their mean is not the corrected average.
         """
+        rows = self.target.rows
         if intervals:
-            blocks = np.array_split(np.arange(self.fit.rows), 1 + self.fit.rows // 4096)
-            return pd.concat(map(self.row_frame, blocks))
-        return pd.DataFrame(_row_measures(self._totals.row_risks.T), index=self.fit.index)
+            return pd.concat(map(self.row_frame, np.array_split(rows, 1 + len(rows) // 4096)))
+        return pd.DataFrame(self._row_measures(self.totals.row_means), index=self.fit.index[rows])
 
     def row_frame(self, rows: Indices) -> pd.DataFrame:
         """``to_frame(intervals=True)`` for the rows at these positions."""
-        risks = self.row_draws(rows)
-        columns = _row_measures(risks.mean(axis=2, dtype=float))
-        places = np.multiply(TAILS, self.fit.draws - 1)
-        for name, draws in _row_measures(risks).items():
-            # Sorting is several times faster than the partial sorts inside `quantile`.
-            ordered = np.sort(draws)
-            below, above = (ordered[:, f(places).astype(int)] for f in (np.floor, np.ceil))
-            limits = (below + (places % 1) * (above - below)).T
-            columns[f"{name}_lower"], columns[f"{name}_upper"] = limits
+        arms = self.row_draws(rows)
+        columns = self._row_measures(arms.mean(axis=2, dtype=float))
+        for name, draws in self._row_measures(arms).items():
+            columns[f"{name}_lower"], columns[f"{name}_upper"] = interval_limits(draws)
         return pd.DataFrame(columns, index=self.fit.index[rows])
 
+    def _row_measures(self, arms: Floats) -> dict[str, Floats]:
+        measures = (*self.fit.outcome.arms, *self.fit.outcome.averages())
+        return {measure.key: measure.contrast(*arms) for measure in measures}
+
+    def quantile_effects(self, levels: Sequence[float] = LEVELS) -> pd.DataFrame:
+        """At each level: the quantile if ``treated``, if ``control``, and their difference.
+
+        It compares two distributions, and is not the effect on the rows at that quantile.
+        """
+        wanted = np.atleast_1d(np.asarray(levels, float))
+        if not (wanted.size and wanted.min() >= 0.001 and wanted.max() <= 0.999):
+            raise ForecauseError("Give quantile levels from 0.001 to 0.999, such as [0.5].")
+        arms = self.assumption.quantiles(self.target, wanted)
+        if not self.assumption.has_quantiles:
+            raise ForecauseError(
+                "Quantile effects are not corrected for weights, clusters or groups, so none are "
+                "given. Use the mean, or make the outcome yes/no at a value that matters."
+            )
+        lower, upper = np.quantile(arms[0] - arms[1], TAILS, axis=0)
+        treated, control = arms.mean(axis=1)
+        columns = {"level": wanted, "treated": treated, "control": control}
+        return pd.DataFrame(
+            columns | {"estimate": treated - control, "lower": lower, "upper": upper}
+        )
+
+    def distributions(self, arm: str, values: Sequence[float] | Floats) -> pd.DataFrame:
+        """The posterior mean CDF at ``values`` of the outcome if "treated", or if "control".
+
+        ``observed`` is among the rows of that arm, and ``implied`` among those of the other.
+        """
+        require_choice("arm", arm, ARM_NAMES)
+        values = np.asarray(values, float)
+        observed, implied = self.assumption.distributions(ARM_NAMES.index(arm), values)
+        return pd.DataFrame({"value": values, "observed": observed, "implied": implied})
+
     def to_dict(self) -> dict[str, Any]:
-        figures = ("risk_treated", "risk_control", *MEASURES)
-        return {
-            "confounder": self.confounder.to_dict(),
-            "direction": self.direction,
-            "population": self.population,
-            **{name: getattr(self, name).to_dict() for name in figures},
-            "floor_share": self.floor_share,
-        }
+        assumption, measures = self.assumption, (*self.fit.outcome.arms, *self.measures)
+        found = {**assumption.to_dict(), "population": self.population}
+        found |= {measure.key: self.average(measure).to_dict() for measure in measures}
+        if assumption.can_floor:
+            found["floor_share"] = self.floor_share
+        if assumption.has_quantiles:
+            found["quantile_effects"] = self.quantile_effects().to_dict("records")
+        return found
 
     def __repr__(self) -> str:
         return (
-            f"Effects({self.confounder.describe()}; direction={self.direction!r}, "
-            f"population={self.population!r}, risk_difference={self.risk_difference})"
+            f"Effects({self.assumption.describe()}; population={self.population!r}, "
+            f"{self.measures[0].key}={self.difference})"
         )
-
-    @cached_property
-    def _rule(self) -> Floats:
-        sd = self.confounder.sd
-        return pushes(self.confounder, sd, SIGNS[self.direction] * sd)
-
-    @cached_property
-    def _solver(self) -> Solver:
-        return Solver(self.fit, self._rule, self.floor)
-
-    @cached_property
-    def _totals(self) -> Totals:
-        return self._solver.totals(np.arange(self.fit.rows), self.population)
-
-    @cached_property
-    def summed_risks(self) -> Floats:
-        """The population's two risks, (2, draws), with no floor and no pass over the rows."""
-        return Averager.of(self.fit).risks([self._rule], self.population)[:, 0]
-
-    @cached_property
-    def _risks(self) -> Floats:
-        if self.fit.rows > LARGE and not self.floor:
-            return self.summed_risks
-        return np.array([self._totals.risk_treated, self._totals.risk_control])
 
 
 def solve(
     fit: Fit,
-    confounder: Confounder,
+    confounder: Given | None = None,
     direction: str | None = None,
     population: str = "all",
     *,
     floor: bool = True,
+    selection: Selection | None = None,
 ) -> Effects:
-    """The effect if the hidden confounder has this density.
-
-    The model is ``P(treated | x, u) = Φ(g(x) + u)`` and ``P(event | x, u, t) = Φ(b_t(x) + k u)``.
-    ``risk_treated`` and ``risk_control`` are the paper's B1 and B0.
+    """The effect under this hidden confounding, or by default under none.
 
     Parameters
     ----------
+    confounder
+        For a yes/no outcome, the density of U in ``P(treated | x, u) = Φ(g(x) + u)`` and
+        ``P(event | x, u, t) = Φ(b_t(x) + k u)``; the two risks are the paper's B1 and B0. For a
+        continuous outcome, a ``Selection``, which may also be given as ``selection``.
     direction
         "same" (k = 1) if the confounder makes both treatment and the event likelier, "opposite"
         (k = -1) if it makes one likelier and the other less so. The default is whichever works
@@ -171,48 +226,71 @@ def solve(
     floor
         Under a declared direction, set a row's effect to zero where it would have the other sign.
     """
-    if not isinstance(confounder, Confounder):
-        raise ForecauseError("Give the confounder as a density, such as Normal(sd=0.5).")
-    direction = choose_direction(fit, direction, population)
-    return Effects(fit, confounder, direction, population, floor and fit.monotone is not None)
+    if confounder is not None and selection is not None:
+        raise ForecauseError("Give the confounding once: as confounder, or as selection.")
+    assumption = assume(fit, selection or confounder, population, direction, floor)
+    return Effects(assumption, fit.target(population))
 
 
+def assume(
+    fit: Fit, given: Given | None, population: str, direction: str | None = None, floor: bool = True
+) -> Assumption:
+    kind = assumptions.kind_for(require_fit(fit).outcome, given, direction)
+    if direction is None and kind.has_shape:
+        direction = DIRECTION_NAMES[sign_against(fit, population)]
+    return kind.of(fit, given, direction or "same", floor)
+
+
+@remembered
 def adjusted(fit: Fit, population: str = "all") -> Effects:
     """The covariate-adjusted effect: no hidden confounding."""
-    return fit.derived(
-        ("adjusted", population), lambda: solve(fit, Normal(0.0), "same", population)
+    return Effects(assumptions.kind_for(fit.outcome).of(fit), fit.target(population))
+
+
+def sign_against(fit: Fit, population: str) -> int:
+    """The sign of the strength that works against the covariate-adjusted estimate."""
+    return 1 if adjusted(fit, fit.target(population).population).difference.estimate >= 0 else -1
+
+
+def scenarios(
+    fit: Fit,
+    confounders: Iterable[Scenario] | None = None,
+    direction: str | None = None,
+    population: str = "all",
+) -> pd.DataFrame:
+    """A row for each confounder or selection, with every measure and its limits.
+
+    The default is the paper's seven densities, or five shares of variance.
+    """
+    start = solve(fit, None, direction, population)
+
+    def row(scenario: Scenario) -> dict[str, object]:
+        effects = start.under(scenario)
+        own = effects.assumption
+        cells = {"confounder": own.given.describe(), own.path().name: own.strength, **own.keywords}
+        for measure in effects.measures:
+            found, key = effects.average(measure), measure.key
+            cells |= {key: found.estimate, f"{key}_lower": found.lower, f"{key}_upper": found.upper}
+        return {**cells, "floor_share": effects.floor_share}
+
+    usual = start.assumption.usual_scenarios(sign_against(fit, population))
+    return pd.DataFrame(map(row, usual if confounders is None else confounders))
+
+
+@remembered
+def crude(fit: Fit, measure: Measure) -> float | None:
+    """The raw contrast of the two arms. A mean of per-row ratios has none."""
+    study = fit.require_study()
+    treated, control = (
+        fit.target(arm).mean(study.response, study.treated) for arm in ("treated", "controls")
     )
+    if measure.of_rows or (measure.scale == "ratio" and not control):
+        return None
+    return float(measure.contrast(np.array(treated), np.array(control)))
 
 
-def choose_direction(fit: Fit, direction: str | None, population: str) -> str:
-    """Check a request, and by default choose the direction that works against the estimate."""
-    if not isinstance(fit, Fit):
-        raise ForecauseError("Give the result of `fit` or `Fit.from_probabilities` first.")
-    fit.require_yes_no()
-    require_choice("population", population, POPULATIONS)
-    if direction is None:
-        return "same" if adjusted(fit, population).risk_difference.estimate >= 0 else "opposite"
-    require_choice("direction", direction, SIGNS)
-    return direction
-
-
-def contrast(risks: Floats, measure: str) -> Floats:
-    """The difference or the ratio of ``risks[0]``, if treated, and ``risks[1]``, if not."""
-    return risks[0] - risks[1] if measure.endswith("difference") else risks[0] / risks[1]
-
-
-def no_effect(measure: str) -> float:
-    return 0.0 if measure.endswith("difference") else 1.0
-
-
-def require_choice(name: str, value: str, choices: Any) -> None:
-    if value not in choices:
-        raise ForecauseError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
-
-
-def _row_measures(risks: Floats) -> dict[str, Floats]:
-    return {
-        "risk_treated": risks[0],
-        "risk_control": risks[1],
-        **{name: contrast(risks, name) for name in ("risk_difference", "risk_ratio")},
-    }
+def interval_limits(draws: Floats) -> Floats:
+    """The 95% limits along the last axis. A full sort is several times faster than `quantile`."""
+    ordered, places = np.sort(draws), np.multiply(TAILS, draws.shape[-1] - 1)
+    below, above = (ordered[..., rounded(places).astype(int)] for rounded in (np.floor, np.ceil))
+    return np.moveaxis(below + (places % 1) * (above - below), -1, 0)

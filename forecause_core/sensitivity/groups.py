@@ -1,64 +1,50 @@
 """The effect within groups of rows."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from forecause_core.arrays import Floats, Indices
+from forecause_core.data.columns import clean_name
 from forecause_core.data.design import as_numbers
 from forecause_core.errors import ForecauseError
 from forecause_core.estimate import Estimate
-from forecause_core.fitting.draws import fixed_sample
-from forecause_core.sensitivity.effects import Effects, contrast, require_choice
-from forecause_core.sensitivity.tilting import Tilted
+from forecause_core.measures import Measure
+from forecause_core.memo import remembered
+from forecause_core.outcomes.base import CONTROL
+from forecause_core.posterior import Fit
+from forecause_core.sensitivity.effects import Effects
 
-GROUP_MEASURES = {
-    "risk_difference": "risk difference",
-    "risk_ratio": "risk ratio",
-    "risk_control": "risk if untreated",
-}
-MEAN_MEASURES = {"mean_difference": "mean difference", "mean_control": "mean if untreated"}
 _MOST_LEVELS, _BINS = 12, 5
+NamedRows = list[tuple[str, Indices]]
 
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """``rows`` holds positions in the fit."""
+    """``rows`` holds positions in the fit. The ``effect`` is for the population among them."""
 
     name: str
     rows: Indices = field(repr=False)
     effect: Estimate
 
 
-def group_measures(effects: Effects | Tilted) -> dict[str, str]:
+def group_measures(fit: Fit) -> tuple[Measure, ...]:
     """What groups can be compared by. The first is the default."""
-    return MEAN_MEASURES if isinstance(effects, Tilted) else GROUP_MEASURES
+    return *fit.outcome.averages(), fit.outcome.arms[CONTROL]
 
 
-def group_draws(
-    effects: Effects | Tilted, rows: Indices, measure: str, most: int | None = None
-) -> Floats:
-    """Over these rows, or over a fixed random ``most`` of them."""
-    require_choice("measure", measure, group_measures(effects))
-    totals = effects.for_rows(fixed_sample(rows, most))
-    return of_risks(np.array([totals.risk_treated, totals.risk_control]), measure)
-
-
-def of_risks(risks: Floats, measure: str) -> Floats:
-    """One of ``group_measures``, from the risks or means if treated and if not."""
-    return risks[1] if measure.endswith("control") else contrast(risks, measure)
-
-
-def group(
-    effects: Effects | Tilted, name: str, rows: Indices, measure: str, most: int | None
-) -> Group:
-    return Group(name, rows, Estimate.from_draws(group_draws(effects, rows, measure, most)))
+def group_effect(effects: Effects, rows: Indices, measure: Measure, most: int | None) -> Estimate:
+    """Over these rows, or over a fixed random ``most`` of them if those are enough."""
+    part = effects.over(rows, most)
+    enough = most is None or effects.can_average(part.target.rows)
+    return (part if enough else effects.over(rows)).average(measure)
 
 
 def effect_by(
-    effects: Effects | Tilted,
-    column: str,
+    effects: Effects,
+    column: Hashable,
     measure: str | None = None,
     *,
     fewest: int = 1,
@@ -68,22 +54,33 @@ def effect_by(
 
     The model sees a row only through its covariates, so for any other column this shows how those
     rows' covariates differ, not an effect of the column itself. Groups of under ``fewest`` rows
-    are pooled, and cuts are rounded as ``blurred_cut`` says. For speed, ``most`` limits the rows
-    that a group's average is taken over.
+    are pooled, as are those with too few units for a design's average, and cuts are rounded as
+    ``blurred_cut`` says. For speed, ``most`` limits the rows that a group's average is taken over.
     """
-    study, measure = effects.fit.require_study(), measure or effects.measures[0]
+    fit = require_effects(effects).fit
+    study, chosen = fit.require_study(), fit.measure(measure, group_measures(fit))
+    known = [*study.covariates, *study.others]
+    if (name := column if column in known else clean_name(column)) not in known:
+        raise ForecauseError(
+            f'There is no column "{column}" to group by. Choose from: {", ".join(known)}.'
+        )
+    found = _pooled(_levels_or_ranges(fit, name, fewest), lambda x: effects.can_average(x, fewest))
+    return [Group(label, rows, group_effect(effects, rows, chosen, most)) for label, rows in found]
+
+
+def require_effects(effects: object) -> Effects:
+    if not isinstance(effects, Effects):
+        raise ForecauseError("Give the result of `solve` first.")
+    return effects
+
+
+@remembered
+def _levels_or_ranges(fit: Fit, column: Hashable, fewest: int) -> NamedRows:
+    study = fit.require_study()
     frame = study.covariates if column in study.covariates else study.others
-    if column not in frame:
-        known = ", ".join([*study.covariates, *study.others])
-        raise ForecauseError(f'There is no column "{column}" to group by. Choose from: {known}.')
-
-    def members() -> list[tuple[str, Indices]]:
-        values = frame[column].reset_index(drop=True)
-        groups = _ranges(values, fewest) if is_quantity(values) else _levels(values)
-        return _pooled([*groups, ("missing", np.flatnonzero(values.isna()))], fewest)
-
-    found = effects.fit.derived(("groups", column, fewest), members)
-    return [group(effects, name, rows, measure, most) for name, rows in found]
+    values = frame[column].reset_index(drop=True)
+    groups = _ranges(values, fewest) if is_quantity(values) else _levels(values)
+    return [*groups, ("missing", np.flatnonzero(values.isna()))]
 
 
 def is_quantity(column: pd.Series) -> bool:
@@ -116,17 +113,18 @@ def blurred_cut(values: Floats, low: float, high: float, fewest: int) -> float:
     return round_cut(low, high)
 
 
-def _pooled(groups: list[tuple[str, Indices]], fewest: int) -> list[tuple[str, Indices]]:
-    """A pool that is still small takes in the next group, or subtraction would reveal it."""
-    kept = sorted((group for group in groups if len(group[1])), key=lambda group: -len(group[1]))
-    pool = np.arange(0)
-    while kept and (len(kept[-1][1]) < fewest or 0 < len(pool) < fewest):
+def _pooled(groups: NamedRows, enough: Callable[[Indices], bool]) -> NamedRows:
+    """A pool that is still small takes in the smallest group, or subtraction would reveal it."""
+    kept = sorted((group for group in groups if enough(group[1])), key=lambda group: -len(group[1]))
+    small = [rows for _, rows in groups if not any(rows is other for _, other in kept)]
+    pool = np.unique(np.concatenate([np.arange(0), *small]))
+    while kept and len(pool) and not enough(pool):
         pool = np.union1d(pool, kept.pop()[1])
     named = [group for group in groups if any(group is other for other in kept)]
     return named + [("smaller groups together", pool)] * bool(len(pool))
 
 
-def _ranges(column: pd.Series, fewest: int) -> list[tuple[str, Indices]]:
+def _ranges(column: pd.Series, fewest: int) -> NamedRows:
     values = as_numbers(column)
     present = values[~np.isnan(values)]
     distinct = np.unique(present)
@@ -142,7 +140,7 @@ def _ranges(column: pd.Series, fewest: int) -> list[tuple[str, Indices]]:
     return [(name, np.flatnonzero(bins == i)) for i, name in enumerate(names)]
 
 
-def _levels(column: pd.Series) -> list[tuple[str, Indices]]:
+def _levels(column: pd.Series) -> NamedRows:
     common = column.value_counts().index[:_MOST_LEVELS]
     groups = [(str(level), np.flatnonzero(column.isin([level]))) for level in common]
     return [*groups, ("all other levels", np.flatnonzero(column.notna() & ~column.isin(common)))]

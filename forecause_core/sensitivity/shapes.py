@@ -6,21 +6,14 @@ import numpy as np
 from scipy.optimize import minimize
 
 from forecause_core.arrays import Floats
+from forecause_core.assumptions.confounder.assumption import DIRECTIONS, SD_LIMIT
+from forecause_core.assumptions.confounder.averages import average_risks, unseen_table
+from forecause_core.assumptions.confounder.surfaces import quadrature_rule
 from forecause_core.confounders import Confounder, Laplace, Mixture, Normal, Sharkfin
 from forecause_core.errors import ForecauseError
-from forecause_core.fitting.draws import Fit
+from forecause_core.posterior import Fit, require_fit
 from forecause_core.progress import Listener, Progress, ignore
-from forecause_core.sensitivity.averages import Averager
-from forecause_core.sensitivity.curves import MAX_SD
-from forecause_core.sensitivity.effects import (
-    SIGNS,
-    Effects,
-    adjusted,
-    choose_direction,
-    contrast,
-    solve,
-)
-from forecause_core.sensitivity.surfaces import pushes
+from forecause_core.sensitivity.effects import Effects, adjusted, solve
 
 # A rare enough component can hold all the variance and do nothing, so weights have a minimum.
 MIN_WEIGHT = 0.01
@@ -45,13 +38,19 @@ def search_shapes(
     direction: str | None = None,
     *,
     population: str = "all",
-    progress: Listener = ignore,
+    progress: Listener | None = None,
 ) -> Shapes:
     """Search the families, and mixtures of two and three normals, by the risk difference."""
-    direction = choose_direction(fit, direction, population)
-    if not 0 < sd <= MAX_SD:
-        raise ForecauseError(f"To compare shapes, choose an SD above 0 and at most {MAX_SD:g}.")
-    averager, sign = Averager.of(fit), SIGNS[direction]
+    start = solve(require_fit(fit).require_yes_no(), None, direction, population)
+    if not 0 < sd <= SD_LIMIT:
+        raise ForecauseError(f"To compare shapes, choose an SD above 0 and at most {SD_LIMIT:g}.")
+    key = (search_shapes, sd, start)
+    return fit.memo.get(key, lambda: _search(start, sd, progress or ignore))
+
+
+def _search(start: Effects, sd: float, progress: Listener) -> Shapes:
+    fit, direction, population = start.fit, start.direction, start.population
+    sign = DIRECTIONS[direction]
     families = [
         Normal(sd),
         Laplace(sd),
@@ -60,22 +59,23 @@ def search_shapes(
     planned = len(families) + 2 * (_STARTS + 2 * _STEPS)
     tried: list[tuple[float, Confounder]] = []
 
-    def left(shape: Confounder) -> float:
-        risks = averager.risks([pushes(shape, sd, sign * sd)], population, mean_only=True)
-        tried.append((sign * contrast(risks, "risk_difference").item(), shape))
+    def effect_left(shape: Confounder) -> float:
+        table = unseen_table(fit, quadrature_rule(shape, sd, sign * sd))
+        treated, control = average_risks(fit, start.target, [table], pooled=True)
+        tried.append((sign * (treated - control).item(), shape))
         progress(Progress(min(len(tried) / planned, 1), "Trying shapes"))
         return tried[-1][0]
 
     def objective(point: Floats, aim: int) -> float:
-        return aim * left(_mixture(point, sd))
+        return aim * effect_left(_mixture(point, sd))
 
     for shape in families:
-        left(shape)
+        effect_left(shape)
     random = np.random.default_rng(0)
     for dimensions in (2, 4):
         # The extremes tend to lie at the edges of the box, so the starts favour them.
         starts = random.beta(0.5, 0.5, (_STARTS, dimensions))
-        values = np.array([objective(start, 1) for start in starts])
+        values = np.array([objective(point, 1) for point in starts])
         for aim in (1, -1):
             best = starts[np.argmin(aim * values)]
             simplex = np.vstack([best, best + np.diag(np.where(best > 0.5, -0.15, 0.15))])
@@ -89,9 +89,11 @@ def search_shapes(
 
 def no_assumption_bounds(fit: Fit, population: str = "all") -> tuple[float, float]:
     """Manski's bounds on the risk difference: each unseen risk could be anything from 0 to 1."""
+    target = require_fit(fit).require_yes_no().target(population)
     treated = adjusted(fit, "treated").risk_treated.estimate
     controls = adjusted(fit, "controls").risk_control.estimate
-    share = {"all": float(fit.mean_propensity.mean()), "treated": 1.0, "controls": 0.0}[population]
+    chances = fit.require_study().treated if fit.corrected else fit.mean_propensity
+    share = target.mean(chances, chances) if population == "all" else target.arm_shares[0]
     lower = share * (treated - 1) - (1 - share) * controls
     return lower, lower + 1
 

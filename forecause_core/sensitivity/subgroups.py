@@ -1,26 +1,25 @@
 """A small tree that sums up which rows carry the effect. Its subgroups are exploratory."""
 
-import hashlib
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from forecause_core.arrays import Flags, Floats, Indices
-from forecause_core.confounders import Confounder
+from forecause_core.assumptions.confounder.averages import LARGE
 from forecause_core.data.design import as_numbers
 from forecause_core.errors import ForecauseError
 from forecause_core.estimate import Estimate
-from forecause_core.fitting.draws import Fit
+from forecause_core.measures import Measure
+from forecause_core.memo import remembered
+from forecause_core.posterior import Fit
 from forecause_core.sensitivity import groups
-from forecause_core.sensitivity.averages import LARGE
-from forecause_core.sensitivity.effects import Effects, require_choice, solve
+from forecause_core.sensitivity.effects import Effects, Scenario
+from forecause_core.sensitivity.exploring import View, kept
 from forecause_core.sensitivity.groups import Group
-from forecause_core.sensitivity.tilting import Tilted
 
 _LEVELS = 30
 
@@ -42,8 +41,8 @@ class Node:
 
 @dataclass(frozen=True, eq=False)
 class Subgroups:
-    effects: Effects | Tilted
-    measure: str
+    effects: Effects
+    measure: Measure
     root: Node
     most: int | None = None
 
@@ -58,26 +57,18 @@ class Subgroups:
         top, bottom = (np.asarray(self.leaves[i].effect.draws) for i in (0, -1))
         return Estimate.from_draws(top - bottom)
 
-    def gaps(self, confounders: Iterable[Confounder]) -> dict[Confounder, Estimate]:
-        """That gap, with the leaves held fixed, under each confounder."""
-        fit, own = self.effects.fit.require_yes_no(), self.effects
-        ends = [self.leaves[i].rows for i in (0, -1)]
-        assert isinstance(own, Effects)
+    def gaps(self, confounders: Iterable[Scenario]) -> dict[Scenario, Estimate]:
+        """That gap, with the leaves held fixed, under each confounder or selection."""
 
-        def gap(confounder: Confounder) -> Estimate:
-            effects = solve(fit, confounder, own.direction, own.population)
-            top, bottom = (groups.group_draws(effects, x, self.measure, self.most) for x in ends)
-            return Estimate.from_draws(top - bottom)
+        def gap(effects: Effects) -> Estimate:
+            if effects == self.effects:
+                return self.gap
+            # The leaves often stay the same as a slider moves, and then so do the others' gaps.
+            ends = (effects.over(self.leaves[i].rows, self.most) for i in (0, -1))
+            top, bottom = (kept(View(end, self.measure, exact=True)).average for end in ends)
+            return Estimate.from_draws(np.asarray(top.draws) - np.asarray(bottom.draws))
 
-        # The leaves often stay the same as a slider moves, and then so do the others' gaps.
-        members = tuple(hashlib.sha1(rows.tobytes()).digest() for rows in ends)
-        key = ("gap", members, own.direction, own.population, self.measure, self.most)
-        return {
-            each: self.gap
-            if each == own.confounder and own.floor == bool(fit.monotone)
-            else fit.derived((*key, each), partial(gap, each))
-            for each in confounders
-        }
+        return {each: gap(self.effects.under(each)) for each in confounders}
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame(
@@ -87,7 +78,7 @@ class Subgroups:
 
 
 def subgroups(
-    effects: Effects | Tilted,
+    effects: Effects,
     measure: str | None = None,
     *,
     depth: int = 2,
@@ -103,25 +94,29 @@ def subgroups(
     """
     from sklearn.tree import DecisionTreeRegressor
 
-    measure = measure or effects.measures[0]
-    require_choice("measure", measure, groups.group_measures(effects))
+    fit = groups.require_effects(effects).fit
+    study, chosen = fit.require_study(), fit.measure(measure, groups.group_measures(fit))
     if not (1 <= depth <= 6 and 0 < min_share < 0.5):
         raise ForecauseError("Give a depth from 1 to 6, and a min_share between 0 and 0.5.")
-    fit = effects.fit
-    sample, covariates = fit.sample_rows(LARGE), fit.require_study().covariates
-    splitters, ranks = fit.derived("splitters", lambda: _splitters(fit, sample))
-    target = groups.of_risks(effects.for_rows(sample).row_risks.T, measure)
-    target = np.log(target) if measure == "risk_ratio" else target
-    if isinstance(effects, Tilted):
-        target = target / fit.require_study().response.std()
+    covariates, (splitters, ranks) = study.covariates, _splitters(fit)
+    sample = effects.over(fit.sample_rows(LARGE))
+    values, weights = chosen.contrast(*sample.totals.row_means), sample.target.weights
+    if (members := effects.assumption.members(effects.target)) is not None:
+        weights = weights * members[sample.target.rows]
+    if not weights.all():
+        ranks, values, weights = (array[weights > 0] for array in (ranks, values, weights))
+    if chosen.scale == "ratio":
+        values = np.log(values)
+    elif chosen.scale == "units":
+        values = values / study.response.std()
     # A split must account for 1% of the variance, and for more than rounding does.
     tree = DecisionTreeRegressor(
         max_depth=depth,
-        min_samples_leaf=max(math.ceil(min_share * len(sample)), fewest),
-        min_impurity_decrease=max(0.01 * target.var(), 1e-12),
+        min_samples_leaf=max(math.ceil(min_share * len(values)), fewest),
+        min_impurity_decrease=max(0.01 * values.var(), 1e-12),
         random_state=0,
     )
-    nodes = tree.fit(ranks, target).tree_
+    nodes = tree.fit(ranks, values, weights).tree_
 
     def grow(node: int, rules: dict[object, str], rule: str, rows: Indices) -> Node:
         children: tuple[Node, ...] = ()
@@ -135,26 +130,27 @@ def subgroups(
                 else _by_size(column, distinct, *split, fewest)
             )
             sides = [(nodes.children_left[node], left), (nodes.children_right[node], ~left)]
-            if min(left.sum(), (~left).sum()) < fewest:
+            if not all(effects.can_average(rows[side], fewest) for _, side in sides):
                 sides = []
             # A later rule on the same side of the same column makes the earlier one redundant.
             children = tuple(
                 grow(child, rules | {(nodes.feature[node], i): words[i]}, words[i], rows[side])
                 for i, (child, side) in enumerate(sides)
             )
-        found = groups.group(effects, " and ".join(rules.values()) or rule, rows, measure, most)
-        return Node(rule, found, children)
+        effect = groups.group_effect(effects, rows, chosen, most)
+        return Node(rule, Group(" and ".join(rules.values()) or rule, rows, effect), children)
 
-    return Subgroups(effects, measure, grow(0, {}, "all rows", np.arange(fit.rows)), most)
+    return Subgroups(effects, chosen, grow(0, {}, "all rows", np.arange(fit.rows)), most)
 
 
-def _splitters(fit: Fit, sample: Indices) -> tuple[list[tuple[str, Any, Floats | None]], Floats]:
+@remembered
+def _splitters(fit: Fit) -> tuple[list[tuple[str, Any, Floats | None]], Floats]:
     """What each column of the tree's input stands for, and that input.
 
     Numbers go in as ranks, which scikit-learn's float32 cannot blur.
     """
     splitters: list[tuple[str, Any, Floats | None]] = []
-    ranks = []
+    ranks, sample = [], fit.sample_rows(LARGE)
     for name, column in fit.require_study().covariates.iloc[sample].items():
         if groups.is_quantity(column):
             values = as_numbers(column)

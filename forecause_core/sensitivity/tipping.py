@@ -1,133 +1,157 @@
-"""How much confounding would it take?"""
+"""How much hidden confounding would it take?"""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
 
 from forecause_core.arrays import Floats
-from forecause_core.confounders import Confounder, Mixture, rho_from_sd
+from forecause_core.assumptions.base import SIGNS
+from forecause_core.assumptions.tilting.selection import Selection
+from forecause_core.confounders import Confounder
 from forecause_core.errors import ForecauseError
 from forecause_core.estimate import TAILS
-from forecause_core.fitting.draws import Fit
-from forecause_core.sensitivity.curves import MAX_SD, NORMAL, checked_sd, effect_along
-from forecause_core.sensitivity.effects import SIGNS, adjusted, no_effect, solve
+from forecause_core.memo import remembered
+from forecause_core.posterior import Fit
+from forecause_core.sensitivity.curves import Course
+from forecause_core.sensitivity.effects import Effects, adjusted
+from forecause_core.sensitivity.named import Named, for_json
 
-_POINTS = 120
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class TippingPoint:
-    """Where the effect reaches ``threshold``. An SD is None if there is none up to ``max_sd``.
+    """Where the effect reaches ``threshold``. A strength is None if there is none up to ``limit``.
+
+    A confounder's strength is also named ``sd``, with ``rho`` (negative in the opposite direction).
+    A selection's is also named ``share``, with the ``selection`` that has every parameter there.
 
     Attributes
     ----------
-    sd, rho : where the estimate reaches it; rho is negative in the opposite direction
-    lower, upper : the 95% interval of that SD over the posterior draws
-    interval_sd, interval_rho : where the effect's interval first touches it; 0 if it already does
+    strength : where the estimate reaches it
+    lower, upper : the 95% interval of that strength over the posterior draws
+    interval_strength : where the effect's interval first touches it; 0 if it already does
+    sign : 1 if that confounding lowers the effect (the "same" ``direction``), -1 if it raises it
     """
 
-    sd: float | None
-    rho: float | None
+    course: Course = field(compare=False)
+    strength: float | None
     lower: float | None
     upper: float | None
-    interval_sd: float | None
-    interval_rho: float | None
-    direction: str
+    interval_strength: float | None
+    sign: int
     threshold: float
-    max_sd: float
-    measure: str
-    population: str
+    limit: float
+
+    sd = Named[float | None]()
+    rho = Named[float | None]()
+    interval_sd = Named[float | None]()
+    interval_rho = Named[float | None]()
+    direction = Named[str]()
+    max_sd = Named[float]()
+    share = Named[float | None]()
+    selection = Named[Selection | None]()
+    interval_share = Named[float | None]()
+    max_share = Named[float]()
+    measure = Named[str]()
+    population = Named[str]()
+
+    @cached_property
+    def named(self) -> dict[str, Any]:
+        path, limits = self.course.path, {"lower": self.lower, "upper": self.upper}
+        named = path.tipping_fields(self.sign, self.strength, self.interval_strength, limits)
+        named |= {"threshold": self.threshold, f"max_{path.name}": self.limit}
+        if len(path.fit.outcome.averages()) > 1:
+            named["measure"] = self.course.measure.key
+        return named | {"population": self.course.target.population}
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return for_json(self.named)
+
+    def __repr__(self) -> str:
+        return f"TippingPoint({', '.join(f'{k}={v!r}' for k, v in self.named.items())})"
 
 
 def tipping_point(
     fit: Fit,
-    shape: Confounder = NORMAL,
+    shape: Confounder | None = None,
     *,
     threshold: float | None = None,
-    measure: str = "risk_difference",
+    measure: str | None = None,
     population: str = "all",
-    max_sd: float = MAX_SD,
+    max_sd: float | None = None,
+    max_share: float | None = None,
 ) -> TippingPoint:
-    """The least confounding of this shape that takes the effect to ``threshold``.
+    """The least hidden confounding that takes the effect to ``threshold``.
 
     The threshold defaults to no effect, and the direction is the one that leads towards it. The
     zero floor of a declared direction is left off, since with it the effect would never cross zero.
+    The other arguments are as for ``curve``.
     """
-    threshold = no_effect(measure) if threshold is None else float(threshold)
-    if not math.isfinite(threshold):
-        raise ForecauseError("The threshold must be a finite number.")
-    start = adjusted(fit, population).measure(measure).estimate
-    direction = "same" if start >= threshold else "opposite"
-    sds, effect = _scan(fit, shape, direction, measure, population, max_sd)
-    gap = SIGNS[direction] * (effect - threshold)
-    summaries = np.column_stack([gap.mean(axis=1), np.quantile(gap, TAILS[0], axis=1)])
-    sd, interval_sd = first_zero(sds, summaries)
-    lower, upper = np.quantile(first_zero(sds, gap), TAILS, method="nearest")
+    course = Course.of(fit, shape, measure, population)
+    limit = course.limit(course.path.limit, max_sd=max_sd, max_share=max_share)
+    return tipping_along(course, checked_threshold(threshold), limit)
 
-    def exact_gap(sd: float) -> float:
-        effects = solve(fit, shape.with_sd(sd), direction, population, floor=False)
-        return effects.measure(measure).estimate - threshold
+
+def checked_threshold(threshold: float | None) -> float | None:
+    if threshold is not None and not (isinstance(threshold, Real) and math.isfinite(threshold)):
+        raise ForecauseError("The threshold must be a finite number.")
+    return threshold
+
+
+@remembered
+def tipping_along(course: Course, goal: float | None, limit: float | None = None) -> TippingPoint:
+    path, target, measure = course.path, course.target, course.measure
+    threshold, limit = measure.null if goal is None else float(goal), limit or path.limit
+    start = adjusted(course.fit, target.population).average(measure).estimate
+    sign, strengths = 1 if start >= threshold else -1, path.grid(limit, path.scan_steps)
+    gap = sign * (course.draws(sign, strengths) - threshold)
+    summaries = np.column_stack([gap.mean(axis=1), np.quantile(gap, TAILS[0], axis=1)])
+    strength, interval_strength = _first_zero(strengths, summaries, path.straight_power)
+    each_draw = _first_zero(strengths, gap, path.straight_power)
+    lower, upper = np.quantile(each_draw, TAILS, method="nearest")
+
+    def exact_gap(at: float) -> float:
+        return sign * (Effects(path.at(sign, at), target).average(measure).estimate - threshold)
 
     # A lumpy mixture can put a kink between the curve's knots; then find the root by solving.
-    if isinstance(shape, Mixture) and 0 < sd < np.inf and abs(exact_gap(sd)) > 1e-4:
-        beyond = (x for x in (1.1 * sd, 1.5 * sd, max_sd) if SIGNS[direction] * exact_gap(x) < 0)
+    if path.may_have_kinks and 0 < strength < np.inf and abs(exact_gap(strength)) > 1e-4:
+        beyond = (x for x in (1.1 * strength, 1.5 * strength, limit) if exact_gap(x) < 0)
         far = next(beyond, None)
-        sd = np.inf if far is None else brentq(exact_gap, 0, far, xtol=1e-4)
-
-    def rho(sd: float) -> float | None:
-        return SIGNS[direction] * float(rho_from_sd(sd)) + 0.0 if sd < np.inf else None
-
-    return TippingPoint(
-        finite(sd),
-        rho(sd),
-        finite(lower),
-        finite(upper),
-        finite(interval_sd),
-        rho(interval_sd),
-        direction,
-        threshold,
-        max_sd,
-        measure,
-        population,
-    )
+        strength = np.inf if far is None else brentq(exact_gap, 0, far, xtol=1e-4)
+    strength, lower, upper, first = map(_finite, (strength, lower, upper, interval_strength))
+    return TippingPoint(course, strength, lower, upper, first, sign, threshold, limit)
 
 
-def masking_points(
-    fit: Fit, shape: Confounder = NORMAL, *, population: str = "all"
-) -> dict[str, float | None]:
-    """For a null finding: in each direction, the SD at which the whole interval has left zero."""
+@remembered
+def masking_points(course: Course) -> dict[int, float | None]:
+    """For a null finding: by sign, the strength at which the whole interval has left no effect."""
+    path = course.path
+    strengths = path.grid(path.limit, path.scan_steps)
 
-    def leaves(direction: str) -> float | None:
-        sds, effect = _scan(fit, shape, direction, "risk_difference", population, MAX_SD)
-        trailing = np.quantile(SIGNS[direction] * effect, TAILS[1], axis=1, keepdims=True)
-        return finite(first_zero(sds, trailing)[0])
+    def leaves(sign: int) -> float | None:
+        gap = sign * (course.draws(sign, strengths) - course.measure.null)
+        trailing = np.quantile(gap, TAILS[1], axis=1, keepdims=True)
+        return _finite(_first_zero(strengths, trailing, path.straight_power)[0])
 
-    return {direction: leaves(direction) for direction in SIGNS}
-
-
-def _scan(
-    fit: Fit, shape: Confounder, direction: str, measure: str, population: str, max_sd: float
-) -> tuple[Floats, Floats]:
-    sds = np.tan(np.linspace(0, math.atan(checked_sd(max_sd)), _POINTS))
-    return sds, effect_along(fit, shape, direction, measure, population, sds)
+    return {sign: leaves(sign) for sign in SIGNS}
 
 
-def first_zero(sds: Floats, gaps: Floats) -> Floats:
-    """Where each column of ``gaps`` first falls to zero, or infinity."""
+def _first_zero(strengths: Floats, gaps: Floats, power: float) -> Floats:
+    """Where each column of ``gaps`` first falls to zero, or infinity.
+
+    It interpolates on the strength raised to ``power``.
+    """
     after, columns = np.argmax(gaps <= 0, axis=0), np.arange(gaps.shape[1])
-    before = np.maximum(after - 1, 0)
+    before, places = np.maximum(after - 1, 0), strengths**power
     high, low = gaps[before, columns], gaps[after, columns]
     share = high / np.where(after > 0, high - low, np.inf)
-    # The effect is nearer to linear in the variance than in the SD.
-    zero = np.sqrt(sds[before] ** 2 + share * (sds[after] ** 2 - sds[before] ** 2))
+    zero = (places[before] + share * (places[after] - places[before])) ** (1 / power)
     return np.where(low <= 0, zero, np.inf)
 
 
-def finite(sd: float) -> float | None:
-    return float(sd) if sd < np.inf else None
+def _finite(strength: float) -> float | None:
+    return float(strength) if strength < np.inf else None

@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from forecause_core.arrays import Floats
 from forecause_core.confounders import Confounder, Normal
 from forecause_core.errors import ForecauseError
-from forecause_core.fitting.draws import Fit
+from forecause_core.posterior import Fit, require_fit
 from forecause_core.simulation.designs import Simulation, plant, risk
 
 _NORMAL = Normal(0.5)
@@ -24,8 +24,7 @@ def simulate_like(
     which is rougher, and so a fairer test, than their mean. The effect is the same for every row on
     the probit scale.
     """
-    if not isinstance(fit, Fit):
-        raise ForecauseError("Planting an effect needs the fit of a yes/no outcome.")
+    require_fit(fit).require_yes_no()
     random = np.random.default_rng(seed)
     propensity, _, untreated = fit.probits[:, :, random.integers(fit.draws)].astype(float)
     stretch = math.sqrt(1 + confounder.sd**2)

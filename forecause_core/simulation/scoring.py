@@ -7,7 +7,8 @@ import pandas as pd
 
 from forecause_core.arrays import Floats
 from forecause_core.estimate import Estimate
-from forecause_core.sensitivity.effects import Effects, contrast
+from forecause_core.measures import RISK_DIFFERENCE, RISK_RATIO
+from forecause_core.sensitivity.effects import Effects
 
 _ROWS_WITH_INTERVALS = 1000
 
@@ -40,14 +41,14 @@ class Score:
 def score(effects: Effects, truth: pd.DataFrame) -> Score:
     """Score effects for all rows against ``Simulation.truth``."""
     fit, true = effects.fit, truth.risk_difference.to_numpy()
-    risks = effects.for_rows(np.arange(fit.rows)).row_risks.T
-    ratios, rows = contrast(risks, "risk_ratio"), fit.sample_rows(_ROWS_WITH_INTERVALS)
-    draws = contrast(effects.row_draws(rows), "risk_difference")
+    risks = effects.totals.row_means
+    ratios, rows = RISK_RATIO.contrast(*risks), fit.sample_rows(_ROWS_WITH_INTERVALS)
+    draws = RISK_DIFFERENCE.contrast(*effects.row_draws(rows))
     below, above = ((draws * sign <= true[rows, None] * sign).mean(axis=1) for sign in (1, -1))
     return Score(
         effects.risk_difference,
         float(true.mean()),
-        rmse(contrast(risks, "risk_difference"), true),
+        rmse(RISK_DIFFERENCE.contrast(*risks), true),
         float(np.mean(np.minimum(below, above) >= 0.025)),
         float(ratios.mean()),
         float(truth.risk_ratio.mean()),

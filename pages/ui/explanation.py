@@ -6,33 +6,17 @@ import textwrap
 import streamlit as st
 
 from forecause_core.data.study import Study
-from forecause_core.fitting.continuous import ContinuousFit
-from forecause_core.fitting.draws import Fit
-from forecause_core.reporting import tilting
-
-_MODEL = """\
-The measured covariates and one hidden confounder, *U*, both feed into who is treated and into the
-outcome. The fit has learnt all that the data can say: each row's chance of treatment, and its risk
-in either arm. The data cannot say how much of the gap between the arms is due to *U*. You supply
-that, by choosing how *U* is spread, and forecause works out the one effect that agrees with both
-your choice and the data.
-"""
-_SELECTION = """\
-Each row has two outcomes, one if treated and one if not, and the data show only one. A hidden
-confounder, *U*, would make the chance of treatment depend on those outcomes even among rows with
-the same covariates. You say how strongly, and forecause tilts each arm's fitted distribution into
-the one that the other arm's rows would have had. The fit to the data stays as it is, so the data
-cannot say which selection is right.
-"""
+from forecause_core.posterior import Fit
+from forecause_core.sensitivity.effects import adjusted
 
 
 def show(fit: Fit) -> None:
     study = fit.require_study()
     st.subheader("How this works", anchor=False)
     words, picture = st.columns([3, 2], gap="large")
-    words.markdown(_SELECTION if isinstance(fit, ContinuousFit) else _MODEL)
-    if isinstance(fit, ContinuousFit):
-        words.markdown(f"This fit uses {tilting.model(fit)}.")
+    words.markdown(adjusted(fit).assumption.path().phrases.explanation)
+    if model := fit.outcome.model_name:
+        words.markdown(f"This fit uses {model}.")
     picture.image(_diagram(study), width="stretch", alt="Causal diagram")
 
 

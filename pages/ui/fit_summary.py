@@ -5,14 +5,14 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 
 from forecause_core.data.columns import listed
-from forecause_core.fitting.continuous import ContinuousFit
-from forecause_core.fitting.draws import Fit
 from forecause_core.fitting.settings import MODEL_VERSION
-from forecause_core.reporting import words
+from forecause_core.posterior import Fit
 from forecause_core.runs import analyses, cache, tasks
 from forecause_core.runs.fits import assemble, fit_task
 from forecause_core.runs.provenance import versions
 from forecause_core.runs.store import Entry, fingerprint
+from forecause_core.sensitivity.effects import adjusted
+from forecause_core.wording import words
 from pages.ui.setup import model, reading
 from pages.ui.setup.draft import Draft
 
@@ -51,13 +51,7 @@ class Summary:
 
 def adjusted_effect(fit: Fit) -> str:
     """The average effect on all rows with no hidden confounding, and its interval."""
-    from forecause_core.confounders import Normal
-    from forecause_core.sensitivity import effects, selection, tilting
-
-    if isinstance(fit, ContinuousFit):
-        tilted = tilting.solve(fit, selection.Selection())
-        return words.cell(tilted.mean_difference, "mean_difference")
-    return words.cell(effects.solve(fit, Normal(0)).risk_difference, "risk_difference")
+    return fit.outcome.difference.cell(adjusted(fit).difference)
 
 
 def of(entry: Entry) -> Summary:

@@ -12,14 +12,14 @@ from forecause_core.confounders import (
     rho_from_sd,
 )
 from forecause_core.errors import ForecauseError
-from forecause_core.fitting.draws import Fit
 from forecause_core.fitting.settings import Settings
 from forecause_core.methods.biprobit import biprobit
 from forecause_core.methods.sample import Sample
-from forecause_core.reporting.simulation import score_table
+from forecause_core.posterior import Fit
 from forecause_core.runs.fits import assemble, fit_task
-from forecause_core.sensitivity.effects import SIGNS, Effects, solve
+from forecause_core.sensitivity.effects import Effects, solve
 from forecause_core.simulation.scoring import Score, rmse, score
+from forecause_core.wording.simulation import score_table
 from pages.ui import choices, progress, text
 from pages.ui.lab_data import Trial
 
@@ -31,9 +31,7 @@ def fitted(trial: Trial, monotone: str | None) -> Fit | None:
         arrays = progress.result(fit_task(trial.study, settings), "fit", simulated=True)
         if arrays is None:
             return None
-        fit = assemble(trial.study, settings, arrays)
-        assert isinstance(fit, Fit)
-        trial.fits[monotone] = fit
+        trial.fits[monotone] = assemble(trial.study, settings, arrays)
     return trial.fits[monotone]
 
 
@@ -61,10 +59,10 @@ def comparison(trial: Trial, effects: Effects, found: Score) -> None:
         fit := fitted(trial, "increasing")
     ):
         scores["Monotone BART"] = score(solve(fit, effects.confounder, effects.direction), truth)
-    rho = SIGNS[effects.direction] * rho_from_sd(effects.confounder.sd)
+    rho = (1 if effects.direction == "same" else -1) * rho_from_sd(effects.confounder.sd)
     with slot:
         try:
-            profile = effects.fit.derived("biprobit", lambda: biprobit(Sample.of(trial.study)))
+            profile = effects.fit.memo.get(biprobit, lambda: biprobit(Sample.of(trial.study)))
             linear = profile.at(float(np.clip(rho, -0.9, 0.9)))
         except ForecauseError as error:
             text.say(f"Bivariate probit: {error}", "note")

@@ -8,8 +8,8 @@ import streamlit as st
 
 from forecause_core import confounders
 from forecause_core.data.study import Study
-from forecause_core.fitting.draws import Fit
-from forecause_core.reporting.spreadsheets import to_csv
+from forecause_core.exports.spreadsheets import to_csv
+from forecause_core.posterior import Fit
 from forecause_core.runs import home
 from forecause_core.simulation.designs import EFFECTS, Simulation, simulate
 from forecause_core.simulation.planting import simulate_like

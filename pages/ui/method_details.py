@@ -8,7 +8,6 @@ import streamlit as st
 
 from forecause_core.charts import biprobit, comparison, oster, robustness_value
 from forecause_core.data.study import Study
-from forecause_core.fitting.draws import Fit
 from forecause_core.methods import ours
 from forecause_core.methods.altonji import Altonji
 from forecause_core.methods.bcf import ForestEffects
@@ -19,8 +18,9 @@ from forecause_core.methods.double_lasso import DoubleSelection
 from forecause_core.methods.finding import Finding
 from forecause_core.methods.oster import Oster
 from forecause_core.methods.robustness_value import Robustness
-from forecause_core.reporting import method_details as words
-from forecause_core.reporting.words import POPULATIONS
+from forecause_core.posterior import Fit
+from forecause_core.wording import method_details as words
+from forecause_core.wording.words import POPULATIONS
 from pages.ui import choices, live, shell, state, text
 
 

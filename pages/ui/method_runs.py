@@ -9,15 +9,15 @@ from streamlit.delta_generator import DeltaGenerator
 
 from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
-from forecause_core.fitting.draws import Fit
 from forecause_core.methods import bcf
 from forecause_core.methods.comparison import METHODS, OURS, QUICK, findings, require_support
 from forecause_core.methods.finding import Finding, Inputs
 from forecause_core.methods.lasso import PENALTIES
 from forecause_core.methods.options import MethodOptions, spare_columns
 from forecause_core.outcomes import kind_of
-from forecause_core.reporting import comparison as words
+from forecause_core.posterior import Fit
 from forecause_core.runs.comparing import forest_task
+from forecause_core.wording import comparison as words
 from pages.ui import choices, progress, state, text
 
 # Results that are all in sooner than this are simply drawn together.

@@ -6,7 +6,7 @@ import threading
 
 import streamlit as st
 
-from forecause_core.reporting import words
+from forecause_core.outcomes import kind_of
 from forecause_core.runs import analyses
 from forecause_core.runs.cache import Arrays
 from forecause_core.runs.jobs import QUEUE, Job
@@ -100,10 +100,9 @@ def _follow(job: Job, noun: str) -> None:
     st.progress(min(progress.fraction, 1.0), stage)
     if progress.provisional is not None:
         study = job.task.study
-        rough = words.amount(progress.provisional, "risk_difference", 0) + " points"
-        if study.continuous:
-            size = words.amount(progress.provisional, "mean_difference")
-            rough = f"{size} in {study.outcome.column}"
+        measure = kind_of(study).difference
+        rough = measure.amount(progress.provisional, 0 if measure.unit else None)
+        rough += measure.unit or f" in {study.outcome.column}"
         text.say(f"Provisional: with no hidden confounding, about {rough}.")
     st.caption(f"The {noun} is done once and kept. You can reload this page or come back to it.")
     if st.button("Cancel", key=f"cancel:{job.task.key}"):

@@ -4,76 +4,84 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from forecause_core.analysis import Analysis
+from forecause_core.arrays import Indices
 from forecause_core.charts import groups as charts
-from forecause_core.charts.scales import Scale
-from forecause_core.fitting.draws import Fit, fixed_sample
-from forecause_core.reporting import words
-from forecause_core.sensitivity.effects import Effects
-from forecause_core.sensitivity.groups import group_measures, of_risks
-from forecause_core.sensitivity.tilting import Tilted
-from pages.ui import choices, live
+from forecause_core.measures import Measure
+from forecause_core.memo import remembered
+from forecause_core.posterior import Fit
+from forecause_core.wording import findings
+from pages.ui import choices, live, text
 
 _SHOWN, _RIDGES = 500, 12
-_COLUMNS = {
-    "risk_treated": "If treated (%)",
-    "risk_control": "If not (%)",
-    "risk_difference": "Difference (points)",
-    "risk_ratio": "Ratio",
-    "mean_treated": "If treated",
-    "mean_control": "If not",
-    "mean_difference": "Difference",
-}
+_ORDERS = {"highest": "Highest first", "lowest": "Lowest first", "file": "As in the file"}
+_UNITS = {"points": " (points)", "percent": " (%)"}
 
 
-def show(effects: Effects | Tilted, measure: str, most: int) -> None:
-    """Search all rows and sort the ``most`` on the server, and send the browser only the first."""
-    fit = effects.fit
-    labels = fit.derived("labels", lambda: _labels(fit))
+def show(analysis: Analysis, measure: Measure) -> None:
+    """Search and sort on the server, and send the browser only the first rows."""
+    effects, labels = analysis.effects, _labels(analysis.fit)
+    columns = {m.key: m for m in (*analysis.fit.outcome.arms, *analysis.fit.outcome.averages())}
     with st.container(horizontal=True):
-        search = choices.typed("Search", "search", placeholder="Part of a row's name")
-        orders = {"highest": "Highest first", "lowest": "Lowest first", "file": "As in the file"}
-        order = choices.pick(f"Sort by {group_measures(effects)[measure]}", "order", orders)
-    rows = np.arange(fit.rows)
-    if search := search.strip():
-        rows = rows[labels.str.contains(search, case=False, regex=False)]
-    if not len(rows):
+        search = choices.typed("Search", "search", placeholder="Part of a row's name").strip()
+        titles = {key: each.label.capitalize() for key, each in columns.items()}
+        by = columns[choices.pick("Sort by", "sort", titles, measure.key)]
+        order = choices.pick("Order", "order", _ORDERS)
+    wanted = effects.target.counts(analysis.study.treated) > 0
+    if search:
+        wanted &= labels.str.contains(search, case=False, regex=False).to_numpy()
+    if not len(rows := np.flatnonzero(wanted)):
         st.caption("No row's name contains that.")
         return
     among = f"{len(rows):,} rows"
     if order != "file":
-        if len(rows) > most:
-            rows = fixed_sample(rows, most)
-            among = f"a random sample of {most:,} out of {among}"
-        values = of_risks(effects.for_rows(rows).row_risks.T, measure)
-        rows = rows[np.argsort(values if order == "lowest" else -values, kind="stable")]
+        part = effects.over(rows, analysis.group_sample)
+        if len(part.target.rows) < len(rows):
+            among = f"a random sample of {len(part.target.rows):,} out of {among}"
+        values = by.contrast(*part.totals.row_means)
+        rows = part.target.rows[np.argsort(values if order == "lowest" else -values, kind="stable")]
     rows = rows[:_SHOWN]
+    chosen = _ticked(analysis, rows, list(columns.values()))
+    st.caption(f"Showing {len(rows):,} of {among}. Tick up to {_RIDGES} to see their posteriors.")
+    if note := findings.rows_note(analysis):
+        text.say(note, "note")
+    chosen = chosen[:_RIDGES] if len(chosen) else rows[:5]
+    draws = measure.contrast(*effects.row_draws(chosen))
+    figure = charts.ridgelines(labels.iloc[chosen].tolist(), list(draws), measure)
+    live.chart(figure, "ridgelines", "Posteriors of the chosen rows")
 
-    frame = effects.row_frame(rows)
-    table = pd.DataFrame({"Row": labels.iloc[rows].to_numpy()})
-    table["Arm"] = np.where(fit.require_study().treated[rows], "treated", "control")
-    config = {}
-    digits = 2
-    if isinstance(effects, Tilted):
-        digits = 1 + words.decimals_for(effects.mean_difference, "mean_difference")
-    for name in filter(frame.__contains__, _COLUMNS):
-        for ending, heading in [("", _COLUMNS[name]), ("_lower", "2.5%"), ("_upper", "97.5%")]:
-            table[name + ending] = Scale(name).shown(frame[name + ending])
-            config[name + ending] = st.column_config.NumberColumn(heading, format=f"%.{digits}f")
+
+def _ticked(analysis: Analysis, rows: Indices, measures: list[Measure]) -> Indices:
+    """Draw the table. A tick belongs to its row of the data, wherever the table moves that row."""
+    fit, frame = analysis.fit, analysis.effects.row_frame(rows)
+    table = pd.DataFrame({"Row": _labels(fit).iloc[rows].to_numpy()})
+    table["Arm"] = np.where(analysis.study.treated[rows], "treated", "control")
+    difference, config = fit.outcome.difference, {}
+    digits = 1 + difference.decimals(analysis.adjusted.difference)
+    for each, name in zip(measures, ("If treated", "If not", "Difference", "Ratio"), strict=False):
+        headings = {"": name + _UNITS.get(each.scale, ""), "_lower": "2.5%", "_upper": "97.5%"}
+        for ending, heading in headings.items():
+            key = each.key + ending
+            table[key] = each.factor * frame[key].to_numpy()
+            config[key] = st.column_config.NumberColumn(heading, format=f"%.{digits}f")
+    owner, ticked = st.session_state.get("ticked", (None, []))
+    ticked = ticked if owner == id(fit) else []
     picked = st.dataframe(
         table,
         hide_index=True,
         column_config=config,
         on_select="rerun",
-        selection_mode="multi-row",
+        # Selecting columns switches off the grid's own sorting, which sees only the rows sent.
+        selection_mode=["multi-row", "single-column"],
+        selection_default={"selection": {"rows": np.flatnonzero(np.isin(rows, ticked)).tolist()}},
         key=f"rows:{hash(rows.tobytes())}",
     ).selection.rows
-    st.caption(f"Showing {len(rows):,} of {among}. Tick up to {_RIDGES} to see their posteriors.")
-    chosen = rows[picked[:_RIDGES]] if picked else rows[:5]
-    draws = of_risks(effects.row_draws(chosen), measure)
-    figure = charts.ridgelines(labels.iloc[chosen].tolist(), list(draws), measure)
-    live.chart(figure, "ridgelines", "Posteriors of the chosen rows")
+    out_of_view = [row for row in ticked if row not in rows]
+    st.session_state.ticked = id(fit), (ticked := [*out_of_view, *rows[picked].tolist()])
+    return np.array(ticked, int)
 
 
+@remembered
 def _labels(fit: Fit) -> pd.Series:
     study = fit.require_study()
     if study.label is not None:

@@ -17,7 +17,7 @@ from pages.ui import browser_list, choices, navigation, text
 from pages.ui.visitor import Access, access, is_owner, owner_token, project
 
 if TYPE_CHECKING:
-    from forecause_core.fitting.draws import Fit
+    from forecause_core.posterior import Fit
     from forecause_core.runs.analyses import StoredStudy
     from forecause_core.runs.saved import Saved
 

@@ -3,26 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from forecause_core.fitting.draws import Fit
+from forecause_core.memo import remembered
+from forecause_core.posterior import Fit
 from pages.ui import choices, state
 
 
 def column(fit: Fit) -> pd.Series | None:
     """Offer the columns that could hold a risk difference, and return the chosen one's values."""
-    if not state.shows_rows():
-        return None
-    study = fit.require_study()
-
-    def candidates() -> dict[str, pd.Series]:
-        columns = [*study.others.items(), *study.covariates.items()]
-        return {
-            str(name): values
-            for name, values in columns
-            if values.dtype.kind == "f" and values.abs().max() < 1 and np.isfinite(values).all()
-        }
-
-    found = fit.derived("truth columns", candidates)
-    if not found:
+    if not (fit.outcome.bounded and state.shows_rows() and (found := _candidates(fit))):
         return None
     known = state.require_analysis().truth
     name = choices.pick(
@@ -33,3 +21,13 @@ def column(fit: Fit) -> pd.Series | None:
         help="For simulated data: each row's true risk difference, as a proportion.",
     )
     return found.get(name)
+
+
+@remembered
+def _candidates(fit: Fit) -> dict[str, pd.Series]:
+    study = fit.require_study()
+    return {
+        str(name): values
+        for name, values in [*study.others.items(), *study.covariates.items()]
+        if values.dtype.kind == "f" and values.abs().max() < 1 and np.isfinite(values).all()
+    }

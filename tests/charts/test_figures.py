@@ -6,9 +6,7 @@ import pytest
 
 import forecause_core as fc
 from forecause_core.charts import diagnostics, explore, groups, robustness
-from forecause_core.diagnostics.checks import by_chain
-from forecause_core.sensitivity.effects import MEASURES
-from forecause_core.sensitivity.exploring import view
+from tests.saved_fits import view
 
 
 def live_charts(fit, truth, sd, measure):
@@ -21,7 +19,7 @@ def live_charts(fit, truth, sd, measure):
     ]
 
 
-@pytest.mark.parametrize("measure", MEASURES)
+@pytest.mark.parametrize("measure", ["risk_difference", "risk_ratio", "mean_inducement_ratio"])
 @pytest.mark.parametrize("sds", [(0, 0.4), (0.6, 0.9), (1.1, 2)])
 def test_axes_hold_still_while_the_marks_move(tutorial_fit, tutorial, measure, sds):
     truth = tutorial.truth.risk_difference.to_numpy()
@@ -66,11 +64,11 @@ def test_every_other_chart_is_valid_plotly_and_valid_json(tutorial_fit, measure)
     figures = [
         robustness.effect_curves([curve], tipping, marks, [curve], (0.1, 0.9), fraction=True),
         robustness.strength_contour(fc.contour(fit, measure=measure), marks),
-        robustness.row_evalues(effects),
+        robustness.row_evalues(effects, fit.measure("risk_ratio")),
         groups.tree(fc.subgroups(effects, measure)),
-        groups.intervals(["<b>x</b>"], [average], measure),
-        groups.ridgelines(["<b>x</b>"], [average.draws], measure),
-        diagnostics.trace(by_chain(fit, average), measure),
+        groups.intervals(["<b>x</b>"], [average], fit.measure(measure)),
+        groups.ridgelines(["<b>x</b>"], [average.draws], fit.measure(measure)),
+        diagnostics.trace(view(effects, measure)),
         diagnostics.propensity_by_arm(fit),
         diagnostics.calibration(fc.calibration(fit)),
     ]

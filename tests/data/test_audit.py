@@ -15,7 +15,7 @@ from forecause_core.charts.balance import balance
 from forecause_core.commands import study_options
 from forecause_core.data.setup import prepare_study
 from forecause_core.data.study import Study
-from forecause_core.reporting.audit import audit_text
+from forecause_core.wording.audit import audit_text
 
 
 @pytest.fixture

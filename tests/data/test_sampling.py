@@ -13,6 +13,7 @@ import forecause_core as fc
 from forecause_core.data.sampling import Sampling, group_codes
 from forecause_core.data.storage import study_from_bytes, study_to_bytes
 from forecause_core.fitting.settings import Settings
+from forecause_core.outcomes import YesNo
 from forecause_core.runs import links, saved
 
 ROWS = 240
@@ -155,7 +156,7 @@ def test_each_part_of_a_design_changes_the_hash(plain):
 @pytest.mark.parametrize("version", [1, 2])
 def test_only_a_design_raises_the_saved_version_and_a_link_holds_no_identifier(plain, version):
     study = designed(plain) if version == 2 else plain
-    fit = fc.Fit(np.zeros((3, ROWS, 16), "f4"), study.covariates.index, study, Settings())
+    fit = fc.Fit(YesNo(np.zeros((3, ROWS, 16), "f4")), study.covariates.index, study, Settings())
     file = io.BytesIO()
     saved.write(saved.Saved(links.anonymous(fit, keep=["psu"])), file)
     outer = zipfile.ZipFile(file)

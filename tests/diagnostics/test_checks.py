@@ -7,8 +7,8 @@ from forecause_core.diagnostics.checks import check_direction, overlap
 from forecause_core.diagnostics.prediction import cross_validate, roc_curves
 from forecause_core.fitting.convergence import Convergence
 from forecause_core.progress import ignore
-from forecause_core.reporting import findings
-from forecause_core.sensitivity.exploring import view
+from forecause_core.wording import findings
+from tests.saved_fits import view
 
 
 def test_convergence_sees_stuck_and_disagreeing_chains():

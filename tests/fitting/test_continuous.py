@@ -5,17 +5,18 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from forecause_core.diagnostics.continuous import reweighted, shape_gap
 from scipy.special import expit
 
 import forecause_core as fc
 from forecause_core.cli import main
 from forecause_core.data.setup import prepare_study
-from forecause_core.diagnostics.continuous import reweighted, shape_gap
 from forecause_core.examples import EXAMPLES
-from forecause_core.fitting.continuous import is_two_part
 from forecause_core.fitting.settings import Settings
-from forecause_core.reporting import tilting as sentences
+from forecause_core.outcomes import Continuous
 from forecause_core.runs.fits import assemble, fit_study
+from forecause_core.wording import findings
+from tests.saved_fits import view
 
 QUICK = {"draws": 60, "trees": 10, "cores": 1}
 LEVELS = [0.25, 0.5, 0.75]
@@ -53,7 +54,7 @@ def test_the_true_selection_recovers_the_truth(two_part):
     frame, selection, (y1, y0) = selected(two_part)
     reports = []
     fit = fc.fit(frame, "t", "y", progress=reports.append, **QUICK)
-    assert fit.two_part == two_part
+    assert fit.outcome.two_part == two_part
     for population, rows in [("all", frame.t | True), ("treated", frame.t), ("controls", ~frame.t)]:
         truth, effects = (y1 - y0)[rows].mean(), fc.solve(fit, selection, population=population)
         assert near(effects.mean_difference, truth)
@@ -67,8 +68,8 @@ def test_the_true_selection_recovers_the_truth(two_part):
     assert fc.subgroups(adjusted).root.children[0].rule.startswith("z")
     again = assemble(fit.study, fit.settings, fit.arrays)
     assert fc.solve(again, selection).to_dict() == fc.solve(fit, selection).to_dict()
-    assert sentences.stretch_caution(fc.solve(fit, selection)) is None
-    assert "tails" in sentences.stretch_caution(fc.solve(fit, fc.Selection(4)))
+    assert "tails" not in str(fc.solve(fit, selection).assumption.cautions(fit.target()))
+    assert "tails" in fc.solve(fit, fc.Selection(4)).assumption.cautions(fit.target())[0]
 
 
 def test_tied_amounts_with_an_uneven_spread_are_still_adjusted():
@@ -78,7 +79,7 @@ def test_tied_amounts_with_an_uneven_spread_are_still_adjusted():
     frame = pd.DataFrame({"t": random.random(3000) < expit(0.8 * x), "x": x})
     frame["y"] = random.negative_binomial(1, 1 / (1 + np.exp(1 + 0.6 * x)))
     effects = fc.solve(fit := fc.fit(frame, "t", "y", **QUICK))
-    assert fit.two_part
+    assert fit.outcome.two_part
     assert near(effects.mean_difference, 0)
     assert not near(effects.mean_difference, reweighted(effects).mean_difference)
 
@@ -143,7 +144,7 @@ def test_which_model_is_chosen():
 
     def chosen(y, **options):
         study = prepare_study(frame.assign(y=y), "t", "y", [], continuous=True)
-        return is_two_part(study, Settings(**options))
+        return Continuous.model_for(study, Settings(**options)) == "two_part"
 
     few_zeros = (frame.y + 1).mask(frame.index < 5, 0)
     assert chosen(frame.y)
@@ -195,7 +196,7 @@ def test_the_command_line(tmp_path, capsys):
         assert found["mean_difference"] == fc.solve(fit, selection).mean_difference.to_dict()
         assert found["tipping_point"]["share"] == fc.tipping_point(fit).share
         assert found["threshold_point"]["threshold"] == 2
-    assert sentences.headline(fc.solve(fit)) in " ".join(analyze("")[1].split())
+    assert findings.headline(view(fc.solve(fit))) in " ".join(analyze("")[1].split())
     for options in ["--sd 0.5", "--share 0.1 --gamma 1", "--share 5", "--gamma 1 2 3"]:
         code, _, message = analyze(options)
         assert code == 2

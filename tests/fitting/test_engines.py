@@ -82,7 +82,9 @@ def test_the_two_engines_agree_within_monte_carlo_error(options):
     assert theirs.risk_difference.draws.std() == pytest.approx(spread, rel=0.2)
     rows = [one.to_frame().risk_difference for one in (ours, theirs)]
     assert np.corrcoef(rows)[0, 1] > 0.96  # Two seeds of one engine give 0.98.
-    assert np.corrcoef(ours.fit.means[0], theirs.fit.means[0])[0, 1] > 0.99
+    assert (
+        np.corrcoef(ours.fit.mean_probabilities[0], theirs.fit.mean_probabilities[0])[0, 1] > 0.99
+    )
 
 
 @needs_bartz

@@ -18,16 +18,16 @@ from forecause_core.data.sampling import Sampling
 from forecause_core.data.study import Role
 from forecause_core.errors import ForecauseError
 from forecause_core.estimate import Estimate
-from forecause_core.fitting.draws import Fit
 from forecause_core.methods.bcf import ForestEffects
 from forecause_core.methods.bivariate import log_orthant
 from forecause_core.methods.comparison import METHODS, QUICK, findings
 from forecause_core.methods.finding import Finding, Inputs, Method, Threshold
 from forecause_core.methods.options import MethodOptions
 from forecause_core.methods.ours import row_effects
-from forecause_core.reporting import comparison as words
-from forecause_core.reporting.method_details import general_sentences
+from forecause_core.posterior import Fit
 from forecause_core.runs.comparing import compare
+from forecause_core.wording import comparison as words
+from forecause_core.wording.method_details import general_sentences
 
 
 def by_key(results):

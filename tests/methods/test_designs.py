@@ -16,8 +16,8 @@ from forecause_core.methods.comparison import QUICK
 from forecause_core.methods.regression import adjusted
 from forecause_core.methods.sample import Sample
 from forecause_core.newton import maximise
-from forecause_core.reporting import comparison as words
 from forecause_core.runs.comparing import compare
+from forecause_core.wording import comparison as words
 
 LINEAR = ("regression", "double_lasso", "oster", "robustness_value", "altonji")
 

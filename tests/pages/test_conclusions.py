@@ -9,9 +9,10 @@ from playwright.sync_api import expect
 import forecause_core as fc
 from forecause_core.examples import EXAMPLES
 from forecause_core.fitting.settings import Settings
-from forecause_core.reporting import words
+from forecause_core.measures import RISK_DIFFERENCE
 from forecause_core.runs.analyses import StoredStudy, remember
 from forecause_core.runs.fits import fit_study
+from forecause_core.wording.robustness import needed
 from tests import browser as ui
 
 CURVE = "The effect against the confounder's SD"
@@ -35,14 +36,14 @@ def names(page, label):
 def test_robustness(page, server, firms):
     visit(page, server, firms, "robustness")
     point = fc.tipping_point(firms)
-    expect(ui.headline(page)).to_contain_text(words.strength(point.sd, point.rho))
+    expect(ui.headline(page)).to_contain_text(needed(point)[0])
     assert {"normal", "Laplace", "Tipping point", "Benchmarks"} <= set(names(page, CURVE))
     assert "No effect" in names(page, "Effect by two strengths")
 
     page.get_by_label("A threshold that matters").fill("10")
     page.keyboard.press("Enter")
     point = fc.tipping_point(firms, threshold=0.1)
-    expect(page.locator(".figures")).to_contain_text(words.strength(point.sd, point.rho))
+    expect(page.locator(".figures")).to_contain_text(needed(point)[0])
     page.get_by_role("button", name="Search shapes").click()
     expect(page.get_by_text("Most damaging:")).to_be_visible()
     ui.settle(page)
@@ -57,7 +58,7 @@ def test_who_is_affected(page, server, firms):
     ui.set_slider(page, "Spread (SD)", 0.5)
     top = fc.subgroups(fc.solve(firms, fc.Normal(0.5))).leaves[0]
     expect(ui.headline(page)).to_contain_text(top.name)
-    expect(ui.headline(page)).to_contain_text(words.figure(top.effect, "risk_difference"))
+    expect(ui.headline(page)).to_contain_text(RISK_DIFFERENCE.figure(top.effect))
     page.get_by_role("textbox", name="Search").fill("kestrel foods")
     page.keyboard.press("Enter")
     expect(page.get_by_text("Showing 1 of 1 rows")).to_be_visible()

@@ -6,13 +6,14 @@ import pytest
 from playwright.sync_api import expect
 
 import forecause_core as fc
+from forecause_core.analysis import Analysis
 from forecause_core.data.setup import prepare_study
 from forecause_core.fitting.settings import Settings
-from forecause_core.reporting import comparison, groups
-from forecause_core.reporting import tilting as sentences
 from forecause_core.runs.analyses import StoredStudy, remember
 from forecause_core.runs.fits import fit_study
+from forecause_core.wording import comparison, findings, groups, robustness
 from tests.browser import chart_data, go, headline, set_slider, settle
+from tests.saved_fits import view
 
 SETTINGS = Settings(draws=40, trees=5)
 
@@ -32,7 +33,7 @@ def test_a_two_part_study_on_every_page(page, server):
     set_slider(page, "Selection on the treated outcome (%)", -1)
     set_slider(page, "Selection on being above zero (%)", 2)
     effects = fc.solve(fit, fc.Selection.from_shares(fit, 0.03, -0.01, 0.02))
-    expect(headline(page)).to_have_text(sentences.headline(effects))
+    expect(headline(page)).to_have_text(findings.headline(view(effects)))
     expect(headline(page)).to_contain_text(
         "3% on the untreated outcome and −1% on the treated outcome and 2% on being above zero,"
     )
@@ -40,10 +41,10 @@ def test_a_two_part_study_on_every_page(page, server):
     expected = effects.quantile_effects(np.divide(line["x"], 100)).estimate
     assert line["y"] == pytest.approx(list(expected), rel=1e-5)  # Charts carry six digits.
     page.reload()
-    expect(headline(page)).to_have_text(sentences.headline(effects))
+    expect(headline(page)).to_have_text(findings.headline(view(effects)))
 
     go(page, "Robustness")
-    expect(headline(page)).to_have_text(sentences.verdict(fit))
+    expect(headline(page)).to_have_text(robustness.verdict(Analysis(fit)))
     levels, covering, _ = chart_data(page, "Effect by two strengths")
     assert covering["name"] == "Interval covers zero"
     unselected = fc.solve(fit, fc.Selection.from_shares(fit, zero=0.02)).mean_difference
@@ -56,5 +57,5 @@ def test_a_two_part_study_on_every_page(page, server):
     ours = page.get_by_role("row", name=f"forecause ({effects.selection.describe()})")
     expect(ours).to_contain_text(comparison.figure(effects.mean_difference, study))
     go(page, "Diagnostics")
-    expect(page.get_by_text(sentences.without_model(effects))).to_be_visible()
+    expect(page.get_by_text(effects.assumption.checks(effects.target)[1])).to_be_visible()
     settle(page)

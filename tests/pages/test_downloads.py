@@ -6,7 +6,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 import forecause_core as fc
-from forecause_core.reporting import exports
+from forecause_core.exports import files
 from forecause_core.runs import links, saved
 from forecause_core.runs.analyses import StoredStudy, remember
 from tests import browser as driving
@@ -21,7 +21,7 @@ def downloaded(page, name):
 
 def test_the_report_draws_offline_and_saves_its_charts(tmp_path, browser):
     awkward = awkward_results()
-    (path := tmp_path / "report.html").write_bytes(exports.report_html(awkward))
+    (path := tmp_path / "report.html").write_bytes(files.report_html(awkward))
     page, seen = driving.new_page(browser, offline=True, color_scheme="dark"), []
     page.on("request", lambda request: request.url.startswith("blob:") or seen.append(request.url))
     page.on("pageerror", lambda error: seen.append(error))

@@ -7,7 +7,6 @@ import pytest
 from playwright.sync_api import expect
 
 import forecause_core as fc
-from forecause_core.reporting import words
 from tests import browser as ui
 
 HISTOGRAM = "Each row's effect"
@@ -15,7 +14,7 @@ PRICE, BOLD, IMAGE = "price ($) vs cost ($)", "<b>x</b>", "![a](http://example.i
 
 
 def said(effects, measure="risk_difference"):
-    return f"(95% interval {words.interval(effects.measure(measure), measure)})"
+    return f"(95% interval {effects.fit.measure(measure).interval(effects.measure(measure))})"
 
 
 def test_upload_fit_and_drag(page, server, tutorial, tmp_path):

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import runpy
-from dataclasses import replace
 
 import numpy as np
 import openpyxl
@@ -14,11 +13,11 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import forecause_core as fc
+from forecause_core.analysis import Analysis, Request
 from forecause_core.cli import main
-from forecause_core.reporting import exports, latex
-from forecause_core.reporting.results import Results
-from forecause_core.reporting.script import script
-from forecause_core.reporting.spreadsheets import to_csv, to_excel
+from forecause_core.exports import files, latex
+from forecause_core.exports.script import script
+from forecause_core.exports.spreadsheets import to_csv, to_excel
 from tests.saved_fits import AWKWARD, awkward_results, reference
 
 PIECES = ["=1+1", "{=1}", "<r>x</r>", ";=2", "@", "-", "+", "\\input{x}", "^^5c", "%", "$", "&"]
@@ -59,34 +58,31 @@ def test_text_stays_text_in_latex(text):
 
 
 def test_users_text_runs_in_no_export(awkward):
-    for write in (exports.rows_excel, exports.summary_excel):
+    for write in (files.rows_excel, files.summary_excel):
         written = cells(write(awkward))
         assert "f" not in {cell.data_type for cell in written}
         assert any(AWKWARD in str(cell.value) for cell in written)
-    for write in (exports.rows_csv, exports.summary_csv):
+    for write in (files.rows_csv, files.summary_csv):
         rows = csv.reader(io.StringIO(write(awkward).decode("utf-8-sig"), ""))
         assert not any(cell.startswith("=") for row in rows for cell in row)
-    tex = re.sub(r"(?m)^%.*", "", exports.summary_latex(awkward).decode())
+    tex = re.sub(r"(?m)^%.*", "", files.summary_latex(awkward).decode())
     assert r"\input" not in tex
     assert r"\textbackslash{}input\{x\}" in tex
-    for write in (exports.report_html, exports.summary_csv, exports.summary_latex):
+    for write in (files.report_html, files.summary_csv, files.summary_latex):
         assert b"privater" not in write(awkward)
 
 
 def test_the_tables_hold_the_apis_numbers_for_the_chosen_scope():
     fit = reference("yes_no")
     confounder, scope = fc.Laplace(0.4), {"measure": "risk_ratio", "population": "treated"}
-    results = Results(
+    results = Analysis(
         fit,
-        confounder,
-        "opposite",
-        threshold=1.05,
-        benchmark="site",
-        methods=["crude"],
-        **scope,
+        Request(
+            confounder, "opposite", threshold=1.05, benchmark="site", methods=["crude"], **scope
+        ),
     )
     effects = fc.solve(fit, confounder, "opposite", "treated")
-    table = pd.read_csv(io.BytesIO(exports.summary_csv(results)))
+    table = pd.read_csv(io.BytesIO(files.summary_csv(results)))
     numbers = table.set_index(["item", "quantity"]).sort_index()[["estimate", "lower", "upper"]]
     point = fc.tipping_point(fit, fc.Laplace(1.0), threshold=1.05, **scope)
     pinned = fc.solve(fit, fc.Normal(0.5), "opposite", "treated")
@@ -102,8 +98,8 @@ def test_the_tables_hold_the_apis_numbers_for_the_chosen_scope():
 
     expected = effects.to_frame(intervals=True)
     for rows in (
-        pd.read_csv(io.BytesIO(exports.rows_csv(results))),
-        pd.read_excel(io.BytesIO(exports.rows_excel(results)), engine="calamine"),
+        pd.read_csv(io.BytesIO(files.rows_csv(results))),
+        pd.read_excel(io.BytesIO(files.rows_excel(results)), engine="calamine"),
     ):
         # Excel keeps 16 digits.
         np.testing.assert_allclose(rows[expected.columns], expected, rtol=1e-12, atol=1e-15)
@@ -112,28 +108,32 @@ def test_the_tables_hold_the_apis_numbers_for_the_chosen_scope():
 
 
 def test_cautions_travel_with_every_summary():
-    results = Results(reference("normal"), methods=[])
-    for write in (exports.report_html, exports.summary_csv, exports.summary_latex):
+    results = Analysis(reference("normal"), Request(methods=[]))
+    for write in (files.report_html, files.summary_csv, files.summary_latex):
         assert b"Sample more before you report it" in write(results)
-    assert any("Sample more" in str(cell.value) for cell in cells(exports.summary_excel(results)))
+    assert any("Sample more" in str(cell.value) for cell in cells(files.summary_excel(results)))
 
 
 @pytest.mark.parametrize("kind", ["yes_no", "two_part"])
 def test_the_script_gives_the_same_report_to_the_byte(kind, awkward, tmp_path, capsys):
     if kind == "yes_no":
         mixture = fc.Mixture([0.1, 0.9], [1 / 3, 0], [0.2, 0.1])
-        results = replace(awkward, confounder=mixture, measure="risk_ratio", threshold=1.1)
-        results = replace(results, scenarios=[fc.Sharkfin(0.7, 0.1)], with_support=True)
+        results = awkward.changed(confounder=mixture, measure="risk_ratio", threshold=1.1)
+        results = results.changed(
+            scenarios=[fc.Sharkfin(0.7, 0.1), (fc.Normal(1), "opposite")], with_support=True
+        )
     else:
         fit = reference(kind)
         selection = fc.Selection.from_shares(fit, 0.01, -0.02, 0.03)
-        results = Results(fit, selection, population="controls", method_options={"fixed": ["age"]})
+        results = Analysis(
+            fit, Request(selection, population="controls", method_options={"fixed": ["age"]})
+        )
     fc.save(results.whole, tmp_path / "it's.forecause")
     (path := tmp_path / "again.py").write_text(script(results, "it's.forecause"), encoding="utf-8")
     runpy.run_path(str(path))
-    same = (tmp_path / "reproduced.html").read_bytes() == exports.report_html(results)
+    same = (tmp_path / "reproduced.html").read_bytes() == files.report_html(results)
     assert same
-    printed = [results.effects.measure(results.shown), *results.tipping]
+    printed = [results.view.average, *results.tipping_points]
     printed += [found.to_dict() for found in results.benchmarks]
     assert capsys.readouterr().out.splitlines() == list(map(str, printed))
 

@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 
 import forecause_core as fc
+from forecause_core import measures
+from forecause_core.analysis import Analysis
 from forecause_core.data.study import Role
 from forecause_core.estimate import Estimate
-from forecause_core.reporting import findings, robustness, words
-from forecause_core.reporting.spreadsheets import to_csv
+from forecause_core.exports.spreadsheets import to_csv
+from forecause_core.sensitivity.effects import crude
+from forecause_core.wording import robustness
 
 
 def fit_with(tutorial, p1):
@@ -27,13 +30,13 @@ def fit_with(tutorial, p1):
     ],
 )
 def test_the_paragraph_fits_harmful_protective_and_null_findings(tutorial, p1, said, unsaid):
-    paragraph = robustness.paragraph(fit_with(tutorial, p1))
+    paragraph = robustness.paragraph(Analysis(fit_with(tutorial, p1)))
     assert [phrase for phrase in said if phrase not in paragraph] == []
     assert unsaid not in paragraph
 
 
 def test_the_paragraph_owns_up_to_a_declared_direction(monotone_fit):
-    assert "leave off the zero floor" in robustness.paragraph(monotone_fit)
+    assert "leave off the zero floor" in robustness.paragraph(Analysis(monotone_fit))
 
 
 @pytest.mark.parametrize(
@@ -58,13 +61,13 @@ def test_the_paragraph_owns_up_to_a_declared_direction(monotone_fit):
     ],
 )
 def test_figures_show_enough_digits_and_no_negative_zero(estimate, measure, shown):
-    assert words.with_interval(estimate, measure) == shown
+    assert getattr(measures, measure.upper()).with_interval(estimate) == shown
 
 
-def test_the_crude_contrast_is_the_two_by_two_table(tutorial):
+def test_the_crude_contrast_is_the_two_by_two_table(tutorial, tutorial_fit):
     treated, control = tutorial.frame.groupby("treated").event.mean()[[1, 0]]
-    assert findings.crude(tutorial.study(), "risk_difference") == pytest.approx(treated - control)
-    assert findings.crude(tutorial.study(), "risk_ratio") == pytest.approx(treated / control)
+    assert crude(tutorial_fit, measures.RISK_DIFFERENCE) == pytest.approx(treated - control)
+    assert crude(tutorial_fit, measures.RISK_RATIO) == pytest.approx(treated / control)
 
 
 def test_a_spreadsheet_gets_no_formula():

@@ -6,11 +6,13 @@ from hypothesis import strategies as st
 from scipy.special import ndtr
 
 import forecause_core as fc
+from forecause_core.assumptions.confounder.calibration import ranked_covariates
 from forecause_core.confounders import PAPER_DENSITIES, SYMMETRIC_MIXTURE
-from forecause_core.sensitivity.benchmarks import strongest_covariates
+from forecause_core.sensitivity.curves import Course
 from forecause_core.sensitivity.tipping import masking_points
 from forecause_core.simulation.designs import plant
 from tests.oracles import one_row
+from tests.saved_fits import view
 
 SHAPES = [
     fc.Normal(1),
@@ -76,7 +78,13 @@ def test_a_declared_direction_tips_without_its_floor(monotone_fit):
 def test_a_null_finding_says_what_could_be_masked():
     noise = np.random.default_rng(0).normal(0, 0.02, (200, 1))
     fit = fc.Fit.from_probabilities([0.4], 0.3 + noise, [0.3])
-    points = masking_points(fit)
+    points = dict(
+        zip(
+            ["same", "opposite"],
+            masking_points(Course.of(fit, None, None, "all")).values(),
+            strict=True,
+        )
+    )
     same, opposite = (fc.solve(fit, fc.Normal(points[d]), d).risk_difference for d in points)
     assert [same.upper, opposite.lower] == pytest.approx([0, 0], abs=1e-3)
 
@@ -105,7 +113,7 @@ def test_hiding_a_covariate_and_applying_its_benchmark_restores_the_effect(on_ou
     )
     found = fc.benchmark(full, "z")
     assert [found.on_treatment, found.on_outcome] == pytest.approx([0.64, 0.48], abs=0.06)
-    assert strongest_covariates(full)[0] == "z"
+    assert ranked_covariates(full)[0] == "z"
     truth, biased = (fc.solve(fit, fc.Normal(0)).risk_difference.estimate for fit in (full, hidden))
     restored = fc.solve(hidden, found.confounder, found.direction).risk_difference.estimate
     assert abs(biased - truth) > 0.08
@@ -149,8 +157,6 @@ def test_scenarios_default_to_the_papers_seven(plain_fit):
 
 
 def test_a_large_study_keeps_its_average_exact_and_says_what_is_sampled():
-    from forecause_core.sensitivity.exploring import view
-
     probabilities = ndtr(np.random.default_rng(0).normal(-0.3, 0.5, (3, 2, 30_000)))
     effects = fc.solve(fc.Fit.from_probabilities(*probabilities), fc.Normal(0.7))
     shown = view(effects)

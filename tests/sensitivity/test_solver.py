@@ -7,8 +7,8 @@ from scipy.special import ndtr, ndtri
 from scipy.stats import multivariate_normal
 
 import forecause_core as fc
+from forecause_core.assumptions.confounder import assumption
 from forecause_core.confounders import SKEWED_MIXTURE, SYMMETRIC_MIXTURE
-from forecause_core.sensitivity import effects as effects_module
 from tests.oracles import one_row
 
 # (B1, B0) by dense quadrature, at (0.3, 0.45, 0.15), (0.02, 0.05, 0.001), and the first opposite.
@@ -154,7 +154,7 @@ def test_every_estimand_follows_its_definition(plain_fit):
 @pytest.mark.parametrize("population", ["all", "treated", "controls"])
 def test_summed_weights_give_the_same_averages(plain_fit, monkeypatch, population):
     direct = fc.solve(plain_fit, fc.Laplace(1), "same", population).risk_difference.draws
-    monkeypatch.setattr(effects_module, "LARGE", 0)
+    monkeypatch.setattr(assumption, "LARGE", 0)
     summed = fc.solve(plain_fit, fc.Laplace(1), "same", population).risk_difference.draws
     assert not np.array_equal(summed, direct)
     np.testing.assert_allclose(summed, direct, atol=2e-5)

@@ -12,14 +12,16 @@ from scipy.special import expit, logit, ndtr, ndtri
 from scipy.stats import norm
 
 import forecause_core as fc
-from forecause_core.charts import tilting as charts
+from forecause_core.analysis import Analysis, Request
+from forecause_core.assumptions.tilting import distributions
+from forecause_core.assumptions.tilting.calibration import ranked_covariates
+from forecause_core.assumptions.tilting.checks import reweighted
+from forecause_core.charts import gallery
 from forecause_core.data.study import Role, Study
-from forecause_core.diagnostics.continuous import reweighted
-from forecause_core.fitting.continuous import ContinuousFit
-from forecause_core.reporting import tilting as sentences
-from forecause_core.reporting import words
-from forecause_core.sensitivity import potential
-from forecause_core.sensitivity.tilting_benchmarks import strongest_covariates
+from forecause_core.estimate import Estimate
+from forecause_core.measures import MEAN_DIFFERENCE
+from forecause_core.outcomes import Continuous
+from forecause_core.wording import findings, words
 
 # Check values are printed to four decimals.
 PRINTED = 6e-5
@@ -40,14 +42,8 @@ def built(treated, y, locations, packed, propensity=0.5, chances=(), covariates=
     def spread(parts):
         return np.array([np.broadcast_to(np.transpose(x), shape[::-1]).T for x in parts])
 
-    return ContinuousFit(
-        ndtri(spread([propensity, *chances])),
-        index,
-        study,
-        locations=spread(locations),
-        packed=packed,
-        corrections=np.ones((2, 2, shape[1])),
-    )
+    probits, corrections = ndtri(spread([propensity, *chances])), np.ones((2, 2, shape[1]))
+    return fc.Fit(Continuous(probits, spread(locations), packed, corrections), index, study)
 
 
 def invented(seed, two_part, rows=60, draws=40):
@@ -71,7 +67,7 @@ def test_a_tilted_mixture(arm, weight, centres, mean, median):
     packed = np.r_[1, 0.7, 0.3 * weights / weights.sum(), 0, 3 + 3**0.5 * nodes]
     fit = built([1, 0], [0, 1], [0, 0], [packed, packed])
     selection = fc.Selection(0.3, 0.3)
-    tilted = fit.residuals[arm].tilted(selection.tilts(arm)[0])
+    tilted = fit.outcome.residuals[arm].tilted(selection.tilts(arm)[0])
     wide = np.average(tilted.centres[1:], weights=tilted.weights[1:])
     found = tilted.weights[0, 0], tilted.centres[0, 0], wide
     assert found == pytest.approx((weight, *centres), abs=PRINTED)
@@ -128,7 +124,7 @@ def test_nhanes_calibration(least_squares):
     total = (2.6219 + 3.289868) ** 0.5
     sds = total / half.gamma_control, total / half.gamma_treated
     assert sds == pytest.approx((11.7675, 11.6959), abs=2e-4)  # Two rounded numbers go into each.
-    assert strongest_covariates(fit)[:2] == ["age_mo", "bmi"]
+    assert ranked_covariates(fit)[:2] == ["age_mo", "bmi"]
     assert fc.benchmark(fit, "bmi", 2).selection.gamma_control == pytest.approx(
         2**0.5 * bmi.gamma_control
     )
@@ -146,7 +142,7 @@ def test_nhanes_calibration(least_squares):
 def test_jtpa_reweighted(public_data, gamma, omega, mean, median):
     frame = pd.read_csv(public_data("jtpa.csv")).query("assigned == 1")
     fit = built(frame.training, frame.earnings, [9, 9], [[1, 1, 0]] * 2, chances=[0.9, 0.9])
-    found = reweighted(fc.solve(fit, fc.Selection(gamma, gamma, omega, omega)))
+    found = reweighted(fit, fc.Selection(gamma, gamma, omega, omega), fit.target())
     assert found.mean_difference == pytest.approx(mean, abs=0.006)  # Printed to the cent.
     assert found.median_difference == median
     if omega == 0.4:
@@ -155,18 +151,21 @@ def test_jtpa_reweighted(public_data, gamma, omega, mean, median):
 
 def plain(fit, selection, arm, rows):
     """The first draw's mean and CDF, one row and one component at a time."""
-    sd, weights, centres = fit.packed[arm, 0, 0], *np.split(fit.packed[arm, 1:, 0], 2)
+    sd, weights, centres = (
+        fit.outcome.packed[arm, 0, 0],
+        *np.split(fit.outcome.packed[arm, 1:, 0], 2),
+    )
     sign, name = ((-1, "treated"), (1, "control"))[arm]
     parts = []
     for row in rows:
         unseen = fit.study.treated[row] != (arm == 0)
         k, omega = (unseen * sign * getattr(selection, f"{x}_{name}") for x in ("gamma", "omega"))
-        mu = fit.locations[arm, row, 0] + centres
+        mu = fit.outcome.locations[arm, row, 0] + centres
         w = weights * np.exp(k * mu)
-        p = expit(logit(ndtr(fit.probits[1 + arm, row, 0])) + omega) if fit.two_part else 1
+        p = expit(logit(ndtr(fit.probits[1 + arm, row, 0])) + omega) if fit.outcome.two_part else 1
         parts += zip(p * w / w.sum() / len(rows), mu + k * sd**2, strict=True)
     w, mu = np.transpose(parts)
-    mean = w @ (np.exp(mu + sd**2 / 2) if fit.two_part else mu)
+    mean = w @ (np.exp(mu + sd**2 / 2) if fit.outcome.two_part else mu)
     return mean, lambda place: 1 - w @ norm.sf(place, mu, sd)
 
 
@@ -244,17 +243,18 @@ def test_a_slider_move_never_visits_the_rows_and_its_charts_are_valid(two_part, 
     fit = invented(3, two_part)
 
     def move(share):
-        effects = fc.solve(fit, fc.Selection.throughout(fit, share))
-        assert sentences.headline(effects).startswith(f"With hidden selection of {share:.0%}, <b>y")
-        drawn = charts.posterior(effects), charts.quantile_effects(effects)
-        return [*drawn, *(charts.distributions(effects, arm) for arm in ("treated", "control"))]
+        analysis = Analysis(fit, Request(fc.Selection.throughout(fit, share)), live=True)
+        headline = findings.headline(analysis.view)
+        assert headline.startswith(f"With hidden selection of {share:.0%}, <b>y")
+        charts = gallery.gallery(analysis)
+        return [
+            make() for part in ("finding", "curve", "contour") for make in charts[part].values()
+        ]
 
     move(0.01)
-    monkeypatch.setattr(potential.Potential, "_blocks", None)
-    fit.locations[:] = np.nan
-    point, found = fc.tipping_point(fit), [fc.benchmark(fit, "x")]
-    figures = [*move(0.02), charts.effect_curve(fc.curve(fit), point, found)]
-    for figure in [*figures, charts.selection_contour(fc.contour(fit), 1, found)]:
+    monkeypatch.setattr(distributions, "in_blocks", None)
+    fit.outcome.locations[:] = np.nan
+    for figure in move(0.02):
         assert "<b>" not in Figure(figure).to_json().replace("\\u003c", "<").replace("\\u003e", ">")
         assert None not in figure["data"][-1]["y"]
 
@@ -272,13 +272,12 @@ def test_what_does_not_apply_is_refused():
         ("0.05 for 5%", lambda: fc.Selection.from_shares(normal, 5)),
         ("finite", lambda: fc.Selection(np.nan)),
         ("levels", lambda: fc.solve(normal).quantile_effects([50])),
-        ("takes fit", lambda: fc.tipping_point(normal, fc.Normal(1))),
-        ("takes fit", lambda: fc.solve(normal, fc.Selection(), direction="same")),
+        ("no SD, shape", lambda: fc.tipping_point(normal, fc.Normal(1))),
+        ("or direction", lambda: fc.solve(normal, fc.Selection(), direction="same")),
         ("one arm", lambda: normal.select(normal.study.treated)),
-        ("all rows", lambda: fc.subgroups(fc.solve(normal, population="treated"))),
         *(
             ("yes/no outcome", lambda call=call: call(two_part))
-            for call in (fc.scenarios, fc.no_assumption_bounds, fc.roc, lambda f: f.risk_treated)
+            for call in (fc.no_assumption_bounds, fc.roc, lambda f: f.risk_treated)
         ),
         ("yes/no outcome", lambda: fc.search_shapes(two_part, 0.5)),
     ]:
@@ -295,4 +294,4 @@ def test_what_does_not_apply_is_refused():
     ],
 )
 def test_means_are_written_in_their_own_units(limits, expected):
-    assert words.with_interval(sentences.Estimate(*limits), "mean_difference") == expected
+    assert MEAN_DIFFERENCE.with_interval(Estimate(*limits)) == expected

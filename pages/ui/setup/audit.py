@@ -2,7 +2,7 @@
 
 from forecause_core.charts.balance import balance
 from forecause_core.data.study import Study
-from forecause_core.reporting import audit as words
+from forecause_core.wording import audit as words
 from pages.ui import live, text
 from pages.ui.setup.wording import for_the_page
 

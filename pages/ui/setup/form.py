@@ -14,9 +14,9 @@ from forecause_core.data.setup import prepare_study
 from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
 from forecause_core.fitting.settings import Settings
-from forecause_core.reporting.audit import TIMING
 from forecause_core.runs.analyses import StoredStudy
 from forecause_core.runs.store import Entry
+from forecause_core.wording.audit import TIMING
 from pages.ui import navigation, state, text
 from pages.ui.setup import columns, levels, model, reading, roles
 from pages.ui.setup.audit import show_audit

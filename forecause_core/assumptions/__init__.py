@@ -1,0 +1,26 @@
+"""The kinds of assumption about hidden confounding. Each has a folder, and a place in ``KINDS``."""
+
+from forecause_core.assumptions.base import Assumption, Given
+from forecause_core.assumptions.confounder.assumption import HiddenConfounder
+from forecause_core.assumptions.tilting.assumption import Tilt
+from forecause_core.errors import ForecauseError
+from forecause_core.outcomes.base import Outcome
+
+KINDS: dict[str, type[Assumption]] = {kind.key: kind for kind in (HiddenConfounder, Tilt)}
+
+
+def kind_for(
+    outcome: Outcome | type[Outcome], given: Given | None = None, direction: object = None
+) -> type[Assumption]:
+    """The kind of assumption that ``given`` states, or by default the outcome's usual one.
+
+    Given a ``direction``, it must be a kind that takes one.
+    """
+    kinds = [KINDS[key] for key in outcome.assumptions]
+    for kind in kinds:
+        if (given is None or isinstance(given, kind.given_type)) and (
+            kind.has_shape or not direction
+        ):
+            return kind
+    ways = ", or ".join(kind.how_to_give for kind in kinds)
+    raise ForecauseError(f"This outcome is {outcome.adjective}. Give the confounding {ways}.")

@@ -1,0 +1,84 @@
+"""What the averages of a weighted, clustered or stratified study share.
+
+The model's own average is not trusted there. Each draw is corrected with the influence function
+(the one-step posterior of Yiu, Fong, Holmes and Rousseau), and each independent unit gets a
+Bayesian-bootstrap multiplier that is new in each draw. docs/designs.md has the formulas.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from forecause_core.arrays import Floats, Indices
+from forecause_core.estimate import TAILS
+from forecause_core.memo import remembered
+from forecause_core.posterior import Fit
+from forecause_core.targets import Target
+
+# With fewer independent units than this in an arm, a group's spread cannot be estimated.
+FEWEST_UNITS = 3
+
+
+class Observed(NamedTuple):
+    """What a correction needs of each row.
+
+    Attributes
+    ----------
+    arms : (rows,) each row's arm, 0 if treated and 1 if not
+    response, units : (rows,) its outcome, and its line of ``multipliers``
+    multipliers : (units, draws)
+    least_chances : (2,) by arm. A row less likely than this to be in its own arm is weighted as if
+        it had this chance, so that no one row can swing an average.
+    """
+
+    arms: Indices
+    response: Floats
+    units: Indices
+    multipliers: Floats
+    least_chances: Floats
+
+
+@remembered
+def observed(fit: Fit) -> Observed:
+    study, sampling = fit.require_study(), fit.sampling
+    share = np.average(study.treated, weights=sampling.row_weights)
+    return Observed(
+        (~study.treated).astype(np.int64),
+        study.response.astype(float),
+        sampling.row_units.astype(np.int64),
+        sampling.resample(fit.draws, fit.settings.seed if fit.settings else 0),
+        np.array([share, 1 - share]) / np.sqrt(fit.rows),
+    )
+
+
+def widened(fit: Fit, target: Target, draws: Floats) -> Floats:
+    """Draws along the last axis, stretched about their mean from a normal's spread to a t's."""
+    mean = draws.mean(axis=-1, keepdims=True)
+    factor = stdtrit(degrees_of_freedom(fit, target), TAILS[1]) / ndtri(TAILS[1])
+    return mean + factor * (draws - mean)
+
+
+@remembered
+def degrees_of_freedom(fit: Fit, target: Target) -> float:
+    """The design's, or Welch's from each arm's effective number of units if that is less."""
+    seen, rows = observed(fit), target.rows
+    e = fit.mean_propensity[rows]
+    sizes = []
+    for arm, chance in enumerate((e, 1 - e)):
+        influence = target.weights * target.counts(e) / np.maximum(chance, seen.least_chances[arm])
+        totals = np.bincount(seen.units[rows], influence * (seen.arms[rows] == arm))
+        sizes.append(max(totals.sum() ** 2 / max(totals @ totals, 1e-300), 2))
+    variances = 1 / np.array(sizes)
+    welch = variances.sum() ** 2 / np.sum(variances**2 / (np.array(sizes) - 1))
+    return max(min(float(welch), fit.sampling.take(rows).degrees_of_freedom), 1.0)
+
+
+def has_enough_units(fit: Fit, rows: Indices, fewest_rows: int = 1) -> bool:
+    """Whether each arm has enough of these rows, in enough units, for a corrected average."""
+    seen = observed(fit)
+    weighted = rows[fit.sampling.row_weights[rows] > 0]
+    return all(
+        len(own) >= fewest_rows and len(np.unique(seen.units[own])) >= FEWEST_UNITS
+        for own in (weighted[seen.arms[weighted] == arm] for arm in (0, 1))
+    )

@@ -1,0 +1,72 @@
+"""The options that state the hidden confounding."""
+
+import argparse
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from forecause_core.errors import ForecauseError
+
+if TYPE_CHECKING:
+    from forecause_core.assumptions.base import Given
+    from forecause_core.data.study import Study
+    from forecause_core.posterior import Fit
+
+_SELECTION = {
+    "share": "on the outcome, such as 0.02",
+    "zero-share": "on the outcome being above zero, in a two-part model",
+    "gamma": "log-odds of treatment for each unit of the outcome, or its log in a two-part model",
+    "omega": "log-odds of treatment for the outcome being above zero, in a two-part model",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("hidden confounder, for a yes/no outcome").add_argument
+    add("--sd", type=float, default=0.0, help="its SD on the probit scale (default: 0)")
+    add("--family", choices=["normal", "sharkfin", "laplace"], default="normal")
+    add("--q", type=float, help="a sharkfin's mass left of its mode (default: 0.25)")
+    add("--direction", choices=["same", "opposite"], help="default: against the finding")
+    add = parser.add_argument_group(
+        "hidden selection, for a continuous outcome",
+        "Give it as signed shares of the variance in treatment that the covariates leave, or as "
+        "log-odds. One value serves both arms. Two are for the untreated, then the treated.",
+    ).add_argument
+    for name, purpose in _SELECTION.items():
+        add(f"--{name}", type=float, nargs=1 if name == "zero-share" else "+", help=purpose)
+
+
+def any_given(args: argparse.Namespace) -> bool:
+    return bool(args.sd or args.share or args.zero_share or args.gamma or args.omega)
+
+
+def chosen(
+    args: argparse.Namespace, study: "Study"
+) -> Callable[[Callable[[], "Fit"]], "Given | None"]:
+    """Check the options before any fit. What is given back makes the confounding from the fit."""
+    from forecause_core import assumptions, confounders
+    from forecause_core.assumptions.tilting.selection import Selection
+    from forecause_core.outcomes import kind_of
+
+    as_shares, as_odds = args.share or args.zero_share, args.gamma or args.omega
+    as_density = args.sd or args.q is not None or args.family != "normal"
+    if sum(map(bool, (as_shares, as_odds, as_density))) > 1:
+        raise ForecauseError(
+            "Give the confounding one way: with --sd, with --share and --zero-share, or with "
+            "--gamma and --omega."
+        )
+    if args.q is not None and args.family != "sharkfin":
+        raise ForecauseError("--q sets a sharkfin's skew. Add --family sharkfin, or leave it out.")
+    given: Given | None = None
+    if as_density:
+        skew = {} if args.q is None else {"q": args.q}
+        given = confounders.from_dict({"family": args.family, "sd": args.sd, **skew})
+    elif as_shares or as_odds:
+        given = Selection(*_pair(args.gamma), *_pair(args.omega))
+    assumptions.kind_for(kind_of(study), given, args.direction)
+    shares = (*_pair(args.share), _pair(args.zero_share)[0])
+    return lambda fit: Selection.from_shares(fit(), *shares) if as_shares else given
+
+
+def _pair(values: list[float] | None) -> tuple[float, float]:
+    if values and len(values) > 2:
+        raise ForecauseError("Give one value for both arms, or two: untreated, then treated.")
+    return (values[0], values[-1]) if values else (0.0, 0.0)

@@ -1,0 +1,122 @@
+"""The results as numbers at full precision, for a spreadsheet. Risks are proportions."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from forecause_core.analysis import Analysis
+from forecause_core.estimate import Estimate
+from forecause_core.sensitivity.effects import Effects
+from forecause_core.wording import comparison, findings, groups, robustness
+
+_COLUMNS = ["item", "quantity", "estimate", "lower", "upper", "note"]
+Line = tuple[str, str, float | None, float | None, float | None, str]
+
+
+def per_row(analysis: Analysis) -> pd.DataFrame:
+    """A row for each row used. An unnamed whole-number index counts from 1, as in the app."""
+    fit, study = analysis.fit, analysis.study
+    places = fit.index.set_names([None] * fit.index.nlevels).to_frame()
+    places.columns = ["index" if name is None else name for name in fit.index.names]
+    if fit.index.name is None and fit.index.dtype.kind == "i":
+        places = pd.DataFrame({"row": fit.index + 1})
+    seen = {"treated": study.treated.astype(int), "outcome": study.response}
+    parts = [
+        places,
+        study.others[[] if study.label is None else [study.label]],
+        pd.DataFrame(seen | {"propensity": fit.mean_propensity}),
+        analysis.effects.to_frame(intervals=True).astype(float),
+        pd.DataFrame({"assuming": [analysis.assumption.describe()] * fit.rows}),
+    ]
+    return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
+
+
+def summary(analysis: Analysis) -> dict[str, pd.DataFrame]:
+    """Tables with the same columns. ``lower`` and ``upper`` bound the 95% interval."""
+    lines = {
+        "Cautions": (_line("", "", None, caution) for caution in findings.cautions(analysis.view)),
+        "Effects": _effects(analysis),
+        "Tipping points": _tipping(analysis),
+        "Benchmarks": _benchmarks(analysis),
+        "Shape search": _shapes(analysis),
+        "Scenarios": (line for each in analysis.scenarios for line in _averages(each)),
+        "Subgroups": _subgroups(analysis),
+        "Other methods": _others(analysis),
+    }
+    frames = {name: pd.DataFrame(list(own), columns=_COLUMNS) for name, own in lines.items()}
+    numeric = dict.fromkeys(["estimate", "lower", "upper"], float)
+    return {name: frame.astype(numeric) for name, frame in frames.items() if len(frame)}
+
+
+def _line(item: str, quantity: str, value: Estimate | float | None, note: str = "") -> Line:
+    if isinstance(value, Estimate):
+        return item, quantity, value.estimate, value.lower, value.upper, note
+    return item, quantity, value, None, None, note
+
+
+def _averages(effects: Effects, item: str = "") -> Iterator[Line]:
+    item = item or effects.assumption.describe()
+    for measure in effects.measures:
+        yield _line(item, measure.key, effects.average(measure))
+    if effects.floor_share:
+        yield _line(item, "share_of_rows_held_at_zero", effects.floor_share)
+
+
+def _effects(analysis: Analysis) -> Iterator[Line]:
+    effects, item = analysis.effects, f"Assuming: {analysis.assumption.describe()}"
+    for measure in effects.measures:
+        if (crude := analysis.crude(measure)) is not None:
+            yield _line("Crude", measure.key, crude)
+    yield from _averages(analysis.adjusted, "Adjusted for covariates")
+    yield from _averages(effects, item)
+    for measure in analysis.fit.outcome.arms:
+        yield _line(item, measure.key, effects.average(measure))
+    for row in effects.quantile_effects().itertuples() if analysis.assumption.has_quantiles else ():
+        name = f"difference_at_percentile_{100 * row.level:g}"
+        yield item, name, row.estimate, row.lower, row.upper, ""
+
+
+def _tipping(analysis: Analysis) -> Iterator[Line]:
+    path, measure = analysis.path, analysis.course.measure
+    for point in analysis.tipping_points:
+        reaches = f"{measure.key} reaches {measure.goal(point.threshold)}"
+        note = path.filled(path.phrases.beyond, point.sign)
+        note += f" {robustness.NO_FLOOR}" if analysis.fit.monotone else ""
+        # The strength, then any other scale that it is also given on.
+        for name in (name for name in point.named if f"interval_{name}" in point.named):
+            lower, upper = (point.lower, point.upper) if name == path.name else (None, None)
+            yield f"The estimate of {reaches}", name, point.named[name], lower, upper, note
+            yield _line(f"The interval of {reaches}", name, point.named[f"interval_{name}"], note)
+
+
+def _benchmarks(analysis: Analysis) -> Iterator[Line]:
+    path, key = analysis.path, analysis.course.measure.key
+    for found in analysis.benchmarks:
+        note, strength = "Too large to use." if found.problem else "", found.calibration.strength
+        yield _line(found.name, path.name, None if found.problem else strength, note)
+        if sign := found.calibration.sign:
+            own = f"{found.name}, in its own direction ({path.way(sign)})"
+            yield _line(own, key, found.effect, note)
+        yield _line(f"{found.name}, against the finding", key, found.against, note)
+
+
+def _shapes(analysis: Analysis) -> Iterator[Line]:
+    for name, one in robustness.extremes(analysis).items():
+        yield _line(name, one.measures[0].key, one.difference, one.assumption.describe())
+
+
+def _subgroups(analysis: Analysis) -> Iterator[Line]:
+    for leaf in analysis.subgroups.leaves:
+        note = f"{len(leaf.rows):,} rows. {groups.exploratory()}"
+        yield _line(leaf.name, analysis.subgroups.measure.key, leaf.effect, note)
+
+
+def _others(analysis: Analysis) -> Iterator[Line]:
+    for found in comparison.ordered(analysis.others):
+        title = comparison.title(found, analysis.others)
+        title += f" ({found.variant})" if found.variant else ""
+        if found.effect or found.reason:
+            note = found.reason or " ".join([*findings.others_cautions(analysis), *found.notes])
+            yield _line(title, analysis.fit.outcome.difference.key, found.effect, note)
+        for each in found.thresholds:
+            yield _line(found.method.title, each.measure, each.value, each.meaning)

@@ -1,0 +1,217 @@
+"""A fit: the posterior draws of what the data identify, and the study that they are of."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import ndtr, ndtri
+
+from forecause_core.arrays import Floats, Indices
+from forecause_core.data.sampling import Sampling
+from forecause_core.data.study import Study
+from forecause_core.errors import ForecauseError, require_choice
+from forecause_core.fitting.settings import PROBIT_LIMIT, Settings
+from forecause_core.measures import Measure
+from forecause_core.memo import Memo, remembered
+from forecause_core.outcomes.base import Outcome
+from forecause_core.outcomes.yes_no import YesNo
+from forecause_core.targets import POPULATIONS, Target, fixed_sample
+from forecause_core.threads import in_threads
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """The propensity and each arm's observed outcome, for each row and posterior draw.
+
+    Attributes
+    ----------
+    outcome : the draws, in the form that this kind of outcome needs; they run chain by chain
+    index : the input's index, for the rows used
+    study, settings : None when the probabilities came from another classifier
+    monotone : the declared direction of the effect, if any
+    sweeps : sweeps that each chain's outcome model ran after burn-in
+    whole : the fit that this one was selected from, if it was
+    """
+
+    outcome: Outcome
+    index: pd.Index
+    study: Study | None = None
+    settings: Settings | None = None
+    monotone: str | None = None
+    sweeps: int = 0
+    whole: "Fit | None" = None
+    memo: Memo = field(default_factory=Memo, init=False)
+
+    @classmethod
+    def from_probabilities(
+        cls,
+        propensity: ArrayLike,
+        risk_treated: ArrayLike,
+        risk_control: ArrayLike,
+        *,
+        monotone: str | None = None,
+    ) -> "Fit":
+        """A fit from any classifier's output, each shaped ``(rows,)`` or ``(draws, rows)``.
+
+        With no draws there is no uncertainty to report, and intervals have zero width.
+        """
+        Settings(monotone=monotone)
+        given = {
+            "propensity": propensity,
+            "risk_treated": risk_treated,
+            "risk_control": risk_control,
+        }
+        arrays = [_probabilities(name, values) for name, values in given.items()]
+        draws, rows = max(len(array) for array in arrays), arrays[0].shape[1]
+        if any(array.shape not in ((1, rows), (draws, rows)) for array in arrays):
+            shapes = ", ".join(f"{name} {np.shape(values)}" for name, values in given.items())
+            raise ForecauseError(
+                f"The shapes do not match: {shapes}. Give each as (rows,) or (draws, rows)."
+            )
+        indexes = [values.index for values in given.values() if isinstance(values, pd.Series)]
+        if any(not index.equals(indexes[0]) for index in indexes):
+            raise ForecauseError("The Series have different indexes. Put their rows in one order.")
+        probits = np.empty((3, rows, draws), np.float32)
+        for target, array in zip(probits, arrays, strict=True):
+            target[:] = np.clip(ndtri(array), -PROBIT_LIMIT, PROBIT_LIMIT).T
+        index = indexes[0] if indexes else pd.RangeIndex(rows)
+        return cls(YesNo(probits), index, monotone=monotone)
+
+    @property
+    def probits(self) -> Floats:
+        return self.outcome.probits
+
+    @property
+    def rows(self) -> int:
+        return self.probits.shape[1]
+
+    @property
+    def draws(self) -> int:
+        return self.probits.shape[2]
+
+    @property
+    def chains(self) -> int:
+        return self.settings.chains if self.settings else 1
+
+    @property
+    def arrays(self) -> dict[str, Floats]:
+        """What ``runs.fits.assemble`` makes this fit from."""
+        return {**self.outcome.arrays, "sweeps": np.array(self.sweeps)}
+
+    @cached_property
+    def sampling(self) -> Sampling:
+        return self.study.sampling if self.study else Sampling(self.rows)
+
+    @cached_property
+    def corrected(self) -> bool:
+        """Whether averages carry the correction for a study design: see ``assumptions.design``."""
+        return bool(self.study and self.study.has_design)
+
+    @property
+    def measures(self) -> tuple[Measure, ...]:
+        """The outcome's measures. A mean of rows' own ratios cannot be corrected for a design."""
+        return tuple(m for m in self.outcome.measures if not (m.of_rows and self.corrected))
+
+    def measure(self, key: str | None, among: tuple[Measure, ...] | None = None) -> Measure:
+        """The measure with this key, or by default the first."""
+        known = {measure.key: measure for measure in among or self.measures}
+        require_choice("measure", key := key or next(iter(known)), known)
+        return known[key]
+
+    def target(self, population: str = "all") -> Target:
+        """A population, over every row."""
+        require_choice("population", population, POPULATIONS)
+        return self._targets[population]
+
+    @cached_property
+    def _targets(self) -> dict[str, Target]:
+        rows = np.arange(self.rows)
+        return {name: Target(name, rows, self.sampling.row_weights) for name in POPULATIONS}
+
+    @property
+    def propensity(self) -> Floats:
+        """P(treated | x), shaped (draws, rows)."""
+        return ndtr(self.probits[0].T, dtype=float)
+
+    @property
+    def risk_treated(self) -> Floats:
+        """P(event | treated, x), shaped (draws, rows)."""
+        return ndtr(self.require_yes_no().probits[1].T, dtype=float)
+
+    @property
+    def risk_control(self) -> Floats:
+        """P(event | not treated, x), shaped (draws, rows)."""
+        return ndtr(self.require_yes_no().probits[2].T, dtype=float)
+
+    @cached_property
+    def mean_propensity(self) -> Floats:
+        """Each row's posterior mean of e."""
+        return _mean_probability(self.probits[0])
+
+    @cached_property
+    def mean_probabilities(self) -> Floats:
+        """The posterior mean of each layer of probabilities, shaped (layers, rows)."""
+        return np.array([self.mean_propensity, *map(_mean_probability, self.probits[1:])])
+
+    def require_study(self) -> Study:
+        if self.study is None:
+            raise ForecauseError(
+                "This needs the data as well as the probabilities. Make the fit with `fit`."
+            )
+        return self.study
+
+    def require_yes_no(self) -> "Fit":
+        if not isinstance(self.outcome, YesNo):
+            raise ForecauseError(
+                f'This is for a yes/no outcome, and "{self.require_study().outcome.column}" is '
+                f"{self.outcome.adjective}. Fit again with a threshold for the outcome."
+            )
+        return self
+
+    def select(self, rows: Indices, reason: str = "the row was not selected") -> "Fit":
+        """The same fit for some rows, as positions or a mask. ``reason`` goes in the audit."""
+        if not len(index := self.index[rows]):
+            raise ForecauseError("No rows are selected. Choose at least one.")
+        outcome, study = self.outcome.take(rows), self.study and self.study.take(rows, reason)
+        if study and outcome.needs_both_arms and np.ptp(study.treated.astype(int)) == 0:
+            raise ForecauseError("The selected rows are all in one arm. Include some from each.")
+        return replace(self, outcome=outcome, index=index, study=study, whole=self.whole or self)
+
+    @remembered
+    def sample_rows(self, most: int) -> Indices:
+        """Positions of every row, or of a fixed random ``most`` of them."""
+        return fixed_sample(np.arange(self.rows), most)
+
+    def __repr__(self) -> str:
+        return (
+            f"Fit(outcome={self.outcome.adjective!r}, rows={self.rows}, draws={self.draws}, "
+            f"monotone={self.monotone!r})"
+        )
+
+
+def require_fit(fit: object) -> Fit:
+    if not isinstance(fit, Fit):
+        raise ForecauseError("Give the result of `fit`, `load` or `Fit.from_probabilities` first.")
+    return fit
+
+
+def _mean_probability(probits: Floats) -> Floats:
+    """Each row's mean probability from (rows, draws) probits, a block at a time to save memory."""
+    blocks = np.array_split(probits, 1 + probits.size // 1_000_000)
+    return np.concatenate(in_threads(lambda block: ndtr(block).mean(axis=1, dtype=float), blocks))
+
+
+def _probabilities(name: str, values: ArrayLike) -> Floats:
+    try:
+        array = np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ForecauseError(f"{name} must be an array of numbers from 0 to 1.") from error
+    if array.ndim not in (1, 2) or not array.size:
+        raise ForecauseError(f"{name} has shape {array.shape}. Give (rows,) or (draws, rows).")
+    if not (array.min() >= 0 and array.max() <= 1):
+        raise ForecauseError(
+            f"{name} has missing values or values outside 0 to 1. Give probabilities, not scores."
+        )
+    return np.atleast_2d(array)

@@ -1,0 +1,61 @@
+"""Whether the fit can be trusted, in words."""
+
+import pandas as pd
+
+from forecause_core.analysis import Analysis
+from forecause_core.fitting.convergence import MAX_RHAT, MIN_EFFECTIVE_DRAWS
+from forecause_core.measures import percent
+from forecause_core.wording import words
+from forecause_core.wording.tables import Table
+
+CALIBRATION = "Each should follow the diagonal. These are the rows the model learnt from."
+
+
+def headline(analysis: Analysis) -> str:
+    found, population = analysis.diagnostics, analysis.population
+    unsettled = [
+        analysis.fit.measure(key).label
+        for key, check in found.convergence.items()
+        if not check.enough
+    ]
+    sampler = "The sampler has converged"
+    if unsettled:
+        sampler = f"The sampler needs longer for the {' and the '.join(unsettled)}"
+    poor = found.overlap.poor(population)
+    return (
+        f"{sampler}, {'and' if poor == bool(unsettled) else 'but'} the arms overlap "
+        f"{'too little' if poor else 'enough'} to estimate the effect on "
+        f"{words.POPULATIONS[population]}."
+    )
+
+
+def support(analysis: Analysis) -> str:
+    overlap = analysis.overlap
+    shares = {name: percent(share) for name, share in overlap.unsupported.items()}
+    return (
+        f"Rows without support: {shares['all']} of all rows, {shares['treated']} of the treated "
+        f"and {shares['controls']} of the controls. Their chance of treatment is below "
+        f"{100 * overlap.low:.2g}% or above {100 * overlap.high:.4g}% (the dashed lines), so "
+        "their effect comes from the model's shape, not from similar rows in the other arm."
+    )
+
+
+def convergence(analysis: Analysis) -> Table:
+    fit = analysis.fit
+    caption = (
+        f"Convergence of {fit.chains} chains of {fit.sweeps:,} sweeps. R-hat should be under "
+        f"{MAX_RHAT}, with {MIN_EFFECTIVE_DRAWS} or more effective draws."
+    )
+    for view in analysis.views:
+        if view.average_sampled:
+            caption += f" The {view.measure.label} is from a sample of {len(view.rows):,} rows."
+    rows = (
+        {
+            "Average": fit.measure(key).label.capitalize(),
+            "R-hat": f"{check.rhat:.3f}",
+            "Effective draws": round(check.effective_draws),
+            "Verdict": "Enough" if check.enough else "Sample more",
+        }
+        for key, check in analysis.diagnostics.convergence.items()
+    )
+    return Table(caption, pd.DataFrame(rows))

@@ -1,0 +1,139 @@
+"""The effect, and the cautions that must stand beside it, in the user's own names."""
+
+from forecause_core.analysis import Analysis
+from forecause_core.data.study import Study
+from forecause_core.diagnostics import checks
+from forecause_core.estimate import Estimate
+from forecause_core.fitting.convergence import MAX_RHAT, MIN_EFFECTIVE_DRAWS
+from forecause_core.measures import Measure, percent
+from forecause_core.posterior import Fit
+from forecause_core.sensitivity.exploring import View
+from forecause_core.wording import words
+
+
+def effect(study: Study, estimate: Estimate, measure: Measure, population: str) -> str:
+    """For example "death is 4.1 points more likely with RHC (95% interval +1.5 to +6.8)"."""
+    size, rises = measure.figure(estimate).lstrip("+−"), estimate.estimate >= 0
+    comparisons = {
+        "units": f"{'higher' if rises else 'lower'} on average",
+        "points": f"{'more' if rises else 'less'} likely",
+        "ratio": "times as likely",
+    }
+    claim = (
+        f"{study.outcome.name} is {size} {comparisons[measure.scale]} with "
+        f"{study.treatment.name}{words.AMONG[population]}"
+    )
+    if measure.of_rows:
+        claim += ", averaging each row's own ratio"
+    return f"{claim} (95% interval {measure.interval(estimate)})"
+
+
+def headline(view: View) -> str:
+    fit, population = view.fit, view.effects.population
+    claim = effect(fit.require_study(), view.average, view.measure, population)
+    sentence = f"With {view.effects.assumption.brief()}, {claim}."
+    if view.average.covers(view.measure.null):
+        sentence += " That is consistent with no effect."
+    if checks.overlap(fit).poor(population):
+        sentence += " This figure is extrapolation."
+    if view.average_sampled:
+        sentence += f" It comes from a random sample of {len(view.rows):,} rows."
+    return sentence
+
+
+def subject(analysis: Analysis) -> str:
+    """For example "the effect of RHC on the chance of death"."""
+    study, prefix = analysis.study, analysis.fit.outcome.prefix
+    return f"the effect of {study.treatment.name} on {prefix}{study.outcome.name}"
+
+
+def whose(analysis: Analysis) -> str:
+    """For example "the treated, among the 1,520 of 1,600 rows that have support"."""
+    people, used, fitted = words.POPULATIONS[analysis.population], analysis.fit, analysis.whole
+    if used.rows == fitted.rows:
+        return people
+    supported = used.require_study().audit.rows_left_out[-1].reason == checks.NO_SUPPORT
+    rows = f"the {used.rows:,} of {fitted.rows:,} rows that "
+    rows += "have support" if supported else "were selected"
+    return rows if analysis.population == "all" else f"{people}, among {rows}"
+
+
+def direction_caution(fit: Fit) -> str | None:
+    """To be read before the result: the data do not bear out the declared direction."""
+    check = checks.check_direction(fit)
+    if check is None or check.confirmed:
+        return None
+    declared = f"the treatment can only {'raise' if fit.monotone == 'increasing' else 'lower'}"
+    found = fit.outcome.difference.with_interval(check.effect)
+    verdict = "contradict" if check.contradicted else "do not by themselves show"
+    return (
+        f"You declared that {declared} the outcome, and the data {verdict} that: without the "
+        f"declaration the adjusted difference is about {found}. The sign of the result comes from "
+        "your declaration, not from the data. Fit again without it unless you are certain."
+    )
+
+
+def better_populations(fit: Fit) -> list[str]:
+    """The arms whose own effect the overlap is good enough for."""
+    return [arm for arm in ("treated", "controls") if not checks.overlap(fit).poor(arm)]
+
+
+def overlap_caution(fit: Fit, population: str) -> str | None:
+    overlap = checks.overlap(fit)
+    if not overlap.poor(population):
+        return None
+    better = [words.POPULATIONS[arm] for arm in better_populations(fit)]
+    return (
+        f"The effect for {words.POPULATIONS[population]} is extrapolation: "
+        f"{percent(overlap.unsupported[population])} of them have almost no counterpart in "
+        f"the other arm. Report the effect on {' or '.join([*better, 'the rows with support'])}."
+    )
+
+
+def convergence_caution(fit: Fit, average: Estimate) -> str | None:
+    check = checks.convergence(fit, average)
+    if check is None or check.enough:
+        return None
+    return (
+        f"The sampler has not settled on this figure: R-hat is {check.rhat:.3f} (it should be "
+        f"under {MAX_RHAT}) with {check.effective_draws:.0f} effective draws (it needs "
+        f"{MIN_EFFECTIVE_DRAWS}). Sample more before you report it."
+    )
+
+
+def assumption_cautions(view: View) -> list[str]:
+    """The doubts that come from what is assumed rather than from the fit."""
+    found = view.effects.assumption.cautions(view.effects.target, quick=not view.exact)
+    if (share := view.shown.floor_share) >= 0.005:
+        found.append(
+            f"For {percent(share)} of rows this confounder would reverse the declared direction, "
+            "so their effect is held at zero."
+        )
+    return found
+
+
+def cautions(view: View) -> list[str]:
+    """Every caution that applies to this figure, the gravest first."""
+    found = [
+        direction_caution(view.fit),
+        overlap_caution(view.fit, view.effects.population),
+        convergence_caution(view.fit, view.average),
+    ]
+    return [*filter(None, found), *assumption_cautions(view)]
+
+
+def others_cautions(analysis: Analysis) -> list[str]:
+    """For the other methods that cannot follow ``population``, and so are for all rows."""
+    differ = any(each.effect and each.population != analysis.population for each in analysis.others)
+    return [caution] if differ and (caution := overlap_caution(analysis.fit, "all")) else []
+
+
+def rows_note(analysis: Analysis) -> str:
+    """How the rows' own figures relate to a corrected average. Empty if there is no design."""
+    if not analysis.fit.corrected:
+        return ""
+    return (
+        "Each row's figures come from the model alone. The averages also carry a correction for "
+        "the study's design, so they are not the mean of the rows' figures, and their intervals "
+        "are the ones to report."
+    )

@@ -1,0 +1,142 @@
+"""How much hidden confounding it would take, in words."""
+
+from forecause_core.analysis import Analysis
+from forecause_core.sensitivity.benchmarks import Benchmark
+from forecause_core.sensitivity.effects import Effects
+from forecause_core.sensitivity.shapes import Shapes
+from forecause_core.sensitivity.tipping import TippingPoint
+from forecause_core.wording import findings, words
+
+NO_FLOOR = (
+    "These figures leave off the zero floor that the declared direction puts on each row's effect; "
+    "with it, the effect could only approach zero."
+)
+
+
+def verdict(analysis: Analysis) -> str:
+    """The answer to "how much would it take?", for a clear finding or a null one."""
+    analysis = analysis.on_difference
+    if not analysis.adjusted.difference.covers(0):
+        return tipping(analysis.tipping_points[0])
+    path, phrases = analysis.path, analysis.phrases
+    lowers, raises = (
+        path.filled(phrases.needs_more)
+        if strength is None
+        else path.filled(phrases.needs, strength=path.written(strength, sign))
+        for sign, strength in analysis.masking_points.items()
+    )
+    masking = path.filled(phrases.masking, lowers=lowers, raises=raises)
+    return (
+        f"There is no clear effect to explain away{words.AMONG[analysis.population]}, but {masking}"
+    )
+
+
+def tipping(point: TippingPoint) -> str:
+    path, measure, sign = point.course.path, point.course.measure, point.sign
+    goal = "no effect"
+    if point.threshold != measure.null:
+        goal = measure.amount(point.threshold) + measure.unit
+    whose = goal + words.AMONG[point.course.target.population]
+    if point.strength is None:
+        sentence = path.filled(path.phrases.never, sign, goal=whose, limit=point.limit) + "."
+    else:
+        strength = path.written(point.strength, sign)
+        sentence = path.filled(path.phrases.reaches, sign, goal=whose, strength=strength)
+        sentence += f" ({path.phrases.spread.format(tipping_interval(point))})."
+    if point.interval_strength == 0:
+        return f"{sentence} The effect's interval already includes {goal}."
+    if point.interval_strength is None:
+        return sentence
+    reach = path.written(point.interval_strength, sign)
+    return f"{sentence} The effect's interval first includes {goal} at {reach}."
+
+
+def needed(point: TippingPoint) -> list[str]:
+    """The strength that the estimate needs, and the one that its interval needs."""
+    path = point.course.path
+    return [
+        path.out_of_reach(point.limit) if strength is None else path.written(strength, point.sign)
+        for strength in (point.strength, point.interval_strength)
+    ]
+
+
+def tipping_interval(point: TippingPoint) -> str:
+    return " to ".join(point.course.path.brief(x, point.limit) for x in (point.lower, point.upper))
+
+
+def benchmark(found: Benchmark) -> str:
+    if found.against is None:
+        return f"{found.name}: {found.problem}"
+    path = found.course.path
+    opening = path.phrases.benchmark.format(
+        times="as strong" if found.multiple == 1 else f"{found.multiple:g} times as strong",
+        columns=" and ".join(found.columns),
+        strength=path.brief(found.calibration.strength, path.limit),
+    )
+    left = found.course.measure.with_interval(found.against)
+    return f"{opening}; working against the estimate, it would leave {left}."
+
+
+def shapes(found: Shapes) -> str:
+    effects = found.worst
+    worst, mildest = (effects.measures[0].figure(x.difference) for x in (effects, found.mildest))
+    return (
+        f"At SD {effects.assumption.strength:.3g} in the {effects.direction} direction, the effect "
+        f"ranged from {worst} to {mildest} over {found.tried} shapes of confounder. That is the "
+        "range found, not a proven bound."
+    )
+
+
+def extremes(analysis: Analysis) -> dict[str, Effects]:
+    """The effects under the search's two extreme shapes, by what each does to the finding."""
+    if (found := analysis.shapes()) is None:
+        return {}
+    does = "damaging" if found.worst.direction == analysis.path.way(analysis.against) else "helpful"
+    return {f"Most {does}": found.worst, f"Least {does}": found.mildest}
+
+
+def extreme_notes(analysis: Analysis) -> list[str]:
+    with_interval = analysis.fit.outcome.difference.with_interval
+    return [
+        f"{name}: {one.confounder.describe()}, leaving {with_interval(one.difference)}."
+        for name, one in extremes(analysis).items()
+    ]
+
+
+def evalue(analysis: Analysis) -> str:
+    """Empty for an outcome that has no ratio."""
+    if not ((values := analysis.evalues) and (ratio := analysis.fit.outcome.ratio)):
+        return ""
+    limit = "1 for its interval, which includes 1"
+    if values.limit > 1:
+        limit = f"{values.limit:.2f} for its nearer limit"
+    return (
+        f"The adjusted {ratio.label} is {ratio.with_interval(values.ratio)}, with an E-value of "
+        f"{values.estimate:.2f} ({limit})."
+    )
+
+
+def paragraph(analysis: Analysis) -> str:
+    """A paragraph for a paper."""
+    analysis = analysis.on_difference
+    fit, study, population = analysis.fit, analysis.study, analysis.population
+    estimate, search = analysis.adjusted.difference, analysis.shapes()
+    count, model = study.covariates.shape[1], "monotone " if fit.monotone else ""
+    claim = findings.effect(study, estimate, fit.outcome.difference, population)
+    parts = [
+        f"We analysed {fit.rows:,} observations with {model}Bayesian additive regression trees, "
+        f"adjusting for {count} covariate{'' if count == 1 else 's'}.",
+        f"Assuming no unmeasured confounding, {claim}.",
+        findings.direction_caution(fit) and "That sign is assumed, not shown by the data.",
+        findings.overlap_caution(fit, population)
+        and "Overlap between the arms is poor, so this estimate rests on extrapolation.",
+        findings.convergence_caution(fit, estimate) and "The sampler had not fully converged.",
+        analysis.path.filled(analysis.phrases.method),
+        verdict(analysis),
+        fit.monotone and NO_FLOOR,
+        search and shapes(search),
+        *(benchmark(found) for found in analysis.benchmarks if found.against),
+        analysis.benchmarks and "Such benchmarks are points of reference, not bounds.",
+        evalue(analysis),
+    ]
+    return " ".join(str(part) for part in parts if part)

@@ -1,0 +1,21 @@
+"""A study's roles, rows and design as a reader would say them."""
+
+from forecause_core.data.study import Study
+
+POPULATIONS = {"all": "all rows", "treated": "the treated", "controls": "the controls"}
+AMONG = {"all": "", "treated": " among the treated", "controls": " among the controls"}
+
+
+def levels(study: Study) -> str:
+    """Which level counts as treated and which as the event."""
+    return " ".join(
+        f'{title}: {role.column} is "{role.active}" rather than "{role.reference}".'
+        if role.active is not None
+        else f"Outcome: {role.column}."
+        for title, role in [("Treated", study.treatment), ("Event", study.outcome)]
+    )
+
+
+def capitalised(words: str) -> str:
+    """Unlike ``str.capitalize``, this leaves the user's names as they are."""
+    return words[:1].upper() + words[1:]
