@@ -15,7 +15,7 @@ _DELIMITERS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space"
 
 def add_arguments(parser: argparse.ArgumentParser, saved: bool = False) -> None:
     """With ``saved``, the file may be a saved analysis, which needs no roles."""
-    kinds = "CSV, TSV, Excel, Parquet, Stata, SPSS or SAS" + saved * ", or a saved analysis"
+    kinds = "CSV, TSV, Excel, Parquet, Stata, SPSS, SAS or R" + saved * ", or a saved analysis"
     parser.add_argument("file", metavar="FILE", help=kinds)
 
     roles = parser.add_argument_group("treatment and outcome")
@@ -62,7 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser, saved: bool = False) -> None:
         )
 
     reading = parser.add_argument_group("reading the file (each is worked out when left out)")
-    reading.add_argument("--sheet", help="the sheet of a workbook")
+    reading.add_argument("--sheet", help="the sheet of a workbook, or the data frame of an R file")
     reading.add_argument("--catalog", metavar="FILE", help="a SAS file's .sas7bcat of value labels")
     reading.add_argument("--encoding", help="such as utf-8 or cp1251")
     reading.add_argument("--delimiter", help="the character between cells, or tab")
@@ -73,6 +73,12 @@ def add_arguments(parser: argparse.ArgumentParser, saved: bool = False) -> None:
         action="append",
         metavar="VALUE",
         help="a further value that means missing; repeat for more",
+    )
+    reading.add_argument(
+        "--keep-case",
+        action="store_true",
+        default=None,
+        help="levels that differ only in case stay apart",
     )
     order = reading.add_mutually_exclusive_group()
     order.add_argument(
@@ -104,6 +110,7 @@ def load_study(args: argparse.Namespace) -> "Study":
         header_row=args.header_row,
         day_first=args.day_first,
         missing=args.missing or (),
+        keep_case=bool(args.keep_case),
     )
     print(table.summary(), *table.notes, sep="\n", file=sys.stderr)
     known = set(table.frame.columns)

@@ -1,29 +1,40 @@
 """Read a user's file as it is, and say what was understood."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
-from forecause_core.data import delimited, formats, limits
+from forecause_core.data import delimited, formats, labelled, layout, limits, workbook
 from forecause_core.data.cells import Spelling
 from forecause_core.data.codebook import Variable, codebook
 from forecause_core.data.columns import listed, typed_frame
-from forecause_core.data.grid import to_frame
+from forecause_core.data.limits import capped
 from forecause_core.errors import ForecauseError
+
+# What the libraries' errors mean, where it is not damage.
+_CAUSES = {
+    "(?i)password": "it is protected by a password. Save a copy without one.",
+    "Cannot detect": "it is damaged, or a sheet spans over 100 million cells. Save it as CSV.",
+    "MemoryError": (
+        "it needs far more memory than its size explains. In a sheet, the usual cause is a stray "
+        "value far from the table: Ctrl+End goes to it. Delete that, or save the table as CSV."
+    ),
+    "straddl": "a row is longer than 8 MB, as when a quote is left open. Close or shorten it.",
+    "byte sequence|codec|Unicode|LookupError": "name its encoding (the encoding option).",
+    "magnitude": "a cell that is formatted as a time is too large for one. Format it as a number.",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
     """A file's data, and how it was read. A field that does not apply to the format is None.
 
-    Attributes
-    ----------
-    frame : unique text names, and columns that are float64, datetime, category or text
-    header_row : the row that holds the column names, counting from 1
-    notes : sentences on whatever was skipped, renamed or chosen
+    The columns of ``frame`` have unique names, and are float64, datetime, category or text.
+    ``header_row`` counts from 1, and ``notes`` say what was skipped, changed or guessed.
     """
 
     frame: pd.DataFrame
@@ -63,17 +74,18 @@ def read_table(
     header_row: int | None = None,
     day_first: bool | None = None,
     missing: Iterable[object] = (),
+    keep_case: bool = False,
     catalog: str | os.PathLike[str] | bytes | None = None,
 ) -> Table:
-    """Read CSV, TSV, Excel, Parquet, Stata, SPSS or SAS, gzipped or not.
+    """Read CSV, TSV, Excel, OpenDocument, Parquet, Stata, SPSS, SAS or R, packed or not.
 
     Parameters
     ----------
     source : a path, or the file's bytes
     name : what to call the file in messages
-    sheet, encoding, delimiter, decimal, header_row, day_first : corrections; each is worked out
-        from the file when left out
+    sheet, encoding, delimiter, decimal, header_row, day_first : each is worked out when left out
     missing : further values that mean missing, such as -99 or "refused"
+    keep_case : whether levels that differ only in case, such as Um and um, stay apart
     catalog : the .sas7bcat file that holds a SAS file's value labels
     """
     if decimal not in (None, ".", ","):
@@ -81,93 +93,61 @@ def read_table(
     name = name or ("The file" if isinstance(source, bytes) else Path(source).name)
     data = source if isinstance(source, bytes) else _load(Path(source))
     limits.check_bytes(len(data))
-    spelling = Spelling.given(decimal, day_first, missing)
-    found = formats.recognise(data, name)
+    spelling = Spelling(decimal, day_first, missing, keep_case)
+    chosen, sheets, grid = None, (), None
     try:
-        if found == "gzip":
-            data = formats.gunzip(data)
-            found = formats.recognise(data, name.removesuffix(".gz"))
+        if (found := formats.recognise(data)) in formats.PACKED:
+            found = formats.recognise(data := formats.unpack(data, found))
         if catalog is not None and not found.startswith("SAS"):
-            raise ForecauseError(
-                f"A catalogue is for a SAS file, and {name} is not one. Leave it out."
-            )
-        if found in ("text", "gzip"):
-            table = _text(data, name, encoding, delimiter, header_row, spelling)
-        elif found == "Excel":
-            table = _sheet(data, name, sheet, header_row, spelling)
+            raise ForecauseError(f"A catalogue is for a SAS file, not for {name}. Leave it out.")
+        if found == "Excel":
+            cells, chosen, sheets, notes = capped(formats.size(data), workbook.read, data, sheet)
+            grid = layout.sheet_grid(cells, header_row)
         elif found == "Parquet":
-            table = Table(typed_frame(formats.read_parquet(data), spelling), name, found)
-        else:
+            frame, notes = formats.read_parquet(data)
+        elif found == "R":
+            frame, attributes, chosen, sheets = capped(len(data), labelled.read_r, data, sheet)
+            notes = labelled.apply_labels(frame, attributes, found, spelling)
+        elif found.startswith(("Stata", "SPSS", "SAS")):
             labels = catalog if isinstance(catalog, bytes | None) else _load(Path(catalog))
-            frame, notes = formats.read_labelled(data, found, encoding, labels)
-            table = Table(typed_frame(frame, spelling), name, found, notes=tuple(notes))
+            frame, attributes = labelled.read_labelled(data, found, encoding, labels)
+            notes = labelled.apply_labels(frame, attributes, found.split()[0], spelling)
+            if found == "Stata" and not (encoding or re.search(b">1(1[89]|2.)<", data[:40])):
+                notes += delimited.guessed("Windows-1252", frame[:1000].to_csv())
+        else:
+            data, encoding, notes = delimited.to_utf8(data, encoding)
+            grid, delimiter = delimited.split(data, delimiter, header_row)
+            # Semicolons are what programs write where the comma is the decimal mark.
+            spelling = replace(spelling, usual=None if delimiter == ";" else ".")
+        frame, skipped = layout.data_rows(grid) if grid else (frame, [])
+        frame, decimal, changed = typed_frame(frame, spelling)
     except ForecauseError:
         raise
-    except Exception as error:  # each format's library has its own errors for a damaged file
+    except Exception as error:  # each format's library has errors of its own
+        cause = next((why for sign, why in _CAUSES.items() if re.search(sign, repr(error))), None)
+        cause = cause or f"{str(error)[:200]}. If it is damaged, export it again or save it as CSV."
+        raise ForecauseError(f"{name} cannot be read as {found}: {cause}") from error
+    if chosen and sheet not in (None, chosen):
+        raise ForecauseError(f'There is no sheet "{sheet}". Choose one of {listed(sheets)}.')
+    if sheet is None and len(sheets) > 1:
+        notes.append(f"Of {listed(sheets)}, the largest in view is read (the sheet option).")
+    limits.check_shape(*frame.shape)
+    if frame.shape[1] < 2:
         raise ForecauseError(
-            f"{name} cannot be read as {found} ({str(error)[:200]}). It may be damaged, protected "
-            "by a password or an archive. Export the table again, or save it as CSV."
-        ) from error
-    return _checked(table)
+            f"{name} is not a table with a treatment and an outcome: it has only the column "
+            f"{listed(frame.columns)}. If it holds more, name the separator (the delimiter option)."
+        )
+    if frame.empty:
+        raise ForecauseError(f"{name} has column names but no rows of data under them.")
+    encoding, delimiter, decimal = (encoding, delimiter, decimal) if found == "text" else [None] * 3
+    how = encoding, delimiter, decimal, grid.header_row if grid else None, chosen or None
+    return Table(frame, name, found, *how, tuple(sheets), (*notes, *skipped, *changed))
 
 
 def _load(path: Path) -> bytes:
     try:
         limits.check_bytes(path.stat().st_size)
-        with path.open("rb") as file:
-            # A pipe has no size to check beforehand.
+        with path.open("rb") as file:  # A pipe has no size to check beforehand.
             return file.read() if path.is_file() else file.read(limits.MAX_BYTES + 1)
     except OSError as error:
         raise ForecauseError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
-
-
-def _text(
-    data: bytes,
-    name: str,
-    encoding: str | None,
-    delimiter: str | None,
-    header_row: int | None,
-    spelling: Spelling,
-) -> Table:
-    data, encoding = delimited.to_utf8(data, encoding)
-    grid, delimiter = delimited.split(data, delimiter, header_row)
-    # Semicolons are what programs write where the comma is the decimal mark.
-    spelling = replace(spelling, usual=None if delimiter == ";" else ".")
-    frame, decimal, notes = to_frame(grid, spelling)
-    return Table(
-        frame, name, "text", encoding, delimiter, decimal, grid.header_row, notes=tuple(notes)
-    )
-
-
-def _sheet(
-    data: bytes, name: str, sheet: str | None, header_row: int | None, spelling: Spelling
-) -> Table:
-    grid, chosen, sheets = formats.read_sheet(data, sheet, header_row)
-    frame, _, notes = to_frame(grid, spelling)
-    if sheet is None and len(sheets) > 1:
-        notes.insert(
-            0, f"Of the sheets {listed(sheets)}, the largest is read (the sheet option picks one)."
-        )
-    return Table(
-        frame,
-        name,
-        "Excel",
-        header_row=grid.header_row,
-        sheet=chosen,
-        sheets=sheets,
-        notes=tuple(notes),
-    )
-
-
-def _checked(table: Table) -> Table:
-    rows, columns = table.frame.shape
-    limits.check_shape(rows, columns)
-    if columns < 2:
-        raise ForecauseError(
-            f"{table.name} is not a table with a treatment and an outcome: it has only the column "
-            f"{listed(table.frame.columns)}. If it holds more, name the separator (the delimiter "
-            "option)."
-        )
-    if not rows:
-        raise ForecauseError(f"{table.name} has column names but no rows of data under them.")
-    return table

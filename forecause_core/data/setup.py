@@ -1,7 +1,8 @@
 """From a table and the user's choices to a checked study."""
 
 import difflib
-from collections.abc import Hashable, Iterable, Mapping
+import re
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
@@ -15,19 +16,23 @@ from forecause_core.data.cells import Spelling
 from forecause_core.data.codebook import codebook
 from forecause_core.data.columns import (
     as_category,
+    as_pandas,
     as_text,
     clean_name,
     level_name,
     listed,
     typed_frame,
+    unique_names,
 )
-from forecause_core.data.questions import as_list
+from forecause_core.data.questions import Answer, Question, as_list
 from forecause_core.data.selection import Declared, ask, select
 from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
 
 # The fewest rows that each arm, and each level of the outcome, may have; and how few are few.
 MIN_ROWS, FEW_ROWS = 5, 20
+# The keywords that name columns of codes, whose numbers keep their spelling.
+_CODE_KEYWORDS = ("label", "categories", "cluster", "strata", "within")
 
 Names = Iterable[Hashable] | str
 
@@ -46,7 +51,7 @@ class SetUp(TypedDict, total=False):
     keep, drop : columns to adjust for, or not, whatever the audit finds
     missing_in, valid_in : for each of some columns, values that mean missing there, and values
         that only look as if they do
-    missing, decimal, day_first : as for `read_table`
+    missing, decimal, day_first, keep_case : as for `read_table`
     """
 
     treated: object
@@ -66,6 +71,7 @@ class SetUp(TypedDict, total=False):
     missing: Iterable[object]
     decimal: str | None
     day_first: bool | None
+    keep_case: bool | None
 
 
 def check_keywords(given: Iterable[str], own: Iterable[str] = ()) -> None:
@@ -99,18 +105,22 @@ def prepare_study(
         If the data cannot decide something, such as whether a column is a leak or a confounder.
     """
     check_keywords(set_up)
-    if not isinstance(frame, pd.DataFrame):
-        raise ForecauseError(f"The data must be a pandas DataFrame, not {type(frame).__name__}.")
+    frame = as_pandas(frame)
     if frame.empty:
         raise ForecauseError("The table is empty. It needs a treatment, an outcome and some rows.")
     limits.check_shape(*frame.shape)
-    spelling = Spelling.given(
-        set_up.get("decimal"), set_up.get("day_first"), set_up.get("missing", ())
+    spelling = Spelling(
+        set_up.get("decimal"),
+        set_up.get("day_first"),
+        as_list(set_up.get("missing")),
+        bool(set_up.get("keep_case")),
     )
-    table = typed_frame(frame, spelling)
+    header = pd.DataFrame(columns=unique_names(frame.columns))
+    codes = [name for key in _CODE_KEYWORDS for name in as_list(set_up.get(key))]
+    table, _, notes = typed_frame(frame, spelling, find_columns(header, codes))
     missing_in = _values_by_column(table, set_up.get("missing_in"))
     for name, values in missing_in.items():
-        table[name] = typed_frame(table[[name]], replace(spelling, missing=values))[name]
+        table[name] = typed_frame(table[[name]], replace(spelling, missing=values))[0][name]
     t, y = find_columns(table, [treatment]) + find_columns(table, [outcome])
     if t == y:
         raise ForecauseError(f'"{t}" cannot be both the treatment and the outcome. Change one.')
@@ -128,6 +138,8 @@ def prepare_study(
     )
     _check_overlap(t, y, kept, declared)
 
+    if chosen is None:
+        ask(_namesakes(table, t, y, [named, *declared.trusted, *declared.dropped]))
     # Where the user has named the levels to compare, no other value gets in.
     ask(
         declared.missing_code(name, table[name], keywords.role)
@@ -175,7 +187,7 @@ def prepare_study(
         rows_read=len(table),
         rows_left_out=rows_left_out,
         columns_left_out=columns.left_out,
-        warnings=(*warnings, *columns.warnings),
+        warnings=(*notes, *warnings, *columns.warnings),
     )
     index = frame.index if used.all() else frame.index[used]
     adjusted, others = adjusted.set_axis(index), others.set_axis(index)
@@ -194,6 +206,23 @@ def find_columns(table: pd.DataFrame, names: Names) -> list[str]:
             raise ForecauseError(f'There is no column "{name}". {hint}')
         found += fits
     return list(dict.fromkeys(found))
+
+
+def _namesakes(table: pd.DataFrame, t: str, y: str, settled: list[Any]) -> Iterator[Question]:
+    """A repeated name is read as "y (2)", and may be the column that the user means by "y"."""
+    stems = {name: re.sub(r" \(\d\)$", "", name) for name in table.columns}
+    for role, own in (("treatment", t), ("outcome", y)):
+        for name in table.columns:
+            if stems[name] == stems[own] and name not in (t, y, *settled):
+                reason = (
+                    f'More than one column is named "{stems[own]}". "{own}" is taken as the '
+                    f'{role}; if you meant "{name}", choose that instead.'
+                )
+                answers = (
+                    Answer(f"Another version of the {role}: leave out", {"drop": [name]}),
+                    Answer("Fixed before treatment: adjust", {"keep": [name]}),
+                )
+                yield Question((name,), reason, answers)
 
 
 def _values_by_column(table: pd.DataFrame, given: object) -> dict[str, tuple[str, ...]]:

@@ -6,9 +6,9 @@ Saved analyses hold these bytes, so every later release must still read them.
 import io
 import json
 import operator
-import struct
 import zipfile
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -25,6 +25,7 @@ from forecause_core.errors import ForecauseError
 
 # Only a study with a design is written as version 2, so that a reader of version 1 refuses it.
 _PLAIN_VERSION, _DESIGN_VERSION = 1, 2
+_FAULTS = (zipfile.BadZipFile, pa.ArrowException, OSError, KeyError, TypeError, ValueError)
 _SAMPLING_NAMES = ("weight_column", "cluster_column", "strata_column")
 
 
@@ -54,34 +55,24 @@ def study_to_bytes(study: Study) -> bytes:
 
 def study_from_bytes(blob: bytes) -> Study:
     try:
-        index, about, (roles, covariates, others) = _from_bytes(
-            blob, "roles", "covariates", "others"
-        )
+        index, about, (roles, *rest) = _from_bytes(blob, "roles", "covariates", "others")
         if len(roles) != len(index):
             raise ValueError("its index does not match its rows")
+        frames = [t.set_axis(index) if t.shape[1] else pd.DataFrame({}, index) for t in rest]
         return Study(
             Role(**about["treatment"]),
             Role(**about["outcome"]),
             np.array(roles["treated"], dtype=bool),
             np.array(roles["response"], dtype=float),
-            _on(index, covariates),
-            _on(index, others),
+            frames[0],
+            frames[1],
             about["label"],
             Audit.from_dict(about["audit"]),
             **(_design(blob, len(index)) if about["version"] > 1 or "design" in about else {}),
         )
-    except (
-        zipfile.BadZipFile,
-        pa.ArrowException,
-        struct.error,
-        OSError,
-        KeyError,
-        TypeError,
-        ValueError,
-    ) as error:
-        raise ForecauseError(
-            f"The saved study cannot be read ({error}). Set it up again from the data."
-        ) from error
+    except _FAULTS as error:
+        message = f"The saved study cannot be read ({error}). Set it up again from the data."
+        raise ForecauseError(message) from error
 
 
 def _design(blob: bytes, rows: int) -> dict[str, Any]:
@@ -134,9 +125,8 @@ def _to_bytes(index: pd.Index, about: dict[str, Any], tables: dict[str, pd.DataF
     span = [index.start, index.stop, index.step] if isinstance(index, pd.RangeIndex) else None
     about = {"version": _PLAIN_VERSION, **about, "index_names": list(index.names), "range": span}
     levels = {} if span else {str(j): _labels(index, j) for j in range(index.nlevels)}
-    parts = {
-        name: _pack(table) for name, table in {"index": pd.DataFrame(levels), **tables}.items()
-    }
+    tables = {"index": pd.DataFrame(levels), **tables}
+    parts = {name: _pack(table) for name, table in tables.items()}
     buffer = io.BytesIO()
     write_zip(buffer, {"study.json": json.dumps(about, default=str).encode(), **parts})
     return buffer.getvalue()
@@ -159,11 +149,10 @@ def _from_bytes(blob: bytes, *names: str) -> tuple[pd.Index, dict[str, Any], lis
 def _labels(index: pd.Index, level: int) -> pd.Index:
     """Index labels as they are, unless they mix or nest types; those are held as text."""
     values = index.get_level_values(level)
-    try:
-        plain = _is_plain(pa.array(values).type)
-    except pa.ArrowException:
-        plain = False
-    return values if plain else pd.Index([str(value) for value in values])
+    with suppress(pa.ArrowException):
+        if _is_plain(pa.array(values).type):
+            return values
+    return pd.Index([str(value) for value in values])
 
 
 def _is_plain(kind: pa.DataType) -> bool:
@@ -184,8 +173,7 @@ def _pack(frame: pd.DataFrame) -> bytes:
 
 
 def _unpack(data: bytes) -> pd.DataFrame:
-    if any(map(_is_compressed, pa.ipc.MessageReader.open_stream(data))):
-        raise ValueError("it has been compressed")
+    _refuse_compressed(data)
     table = pa.ipc.open_stream(data).read_all()
     limits.check_shape(table.num_rows, table.num_columns)
     if not all(map(_is_plain, table.schema.types)):
@@ -197,27 +185,15 @@ def _unpack(data: bytes) -> pd.DataFrame:
     return table.to_pandas()
 
 
-def _is_compressed(message: pa.ipc.Message) -> bool:
+def _refuse_compressed(data: bytes) -> None:
     """pyarrow would inflate a message to any size, and does not say beforehand that it will.
 
-    So follow the header's FlatBuffers slots: Message.header (2), DictionaryBatch.data (1), then
-    RecordBatch.compression (3).
+    So it first reads a copy whose buffers are all zeros, which no codec accepts.
     """
-    slots = {"record batch": (2, 3), "dictionary": (2, 1, 3)}.get(message.type, ())
-    header = message.metadata.to_pybytes()
-
-    def number(code: str, place: int) -> int:
-        return struct.unpack_from(code, header, place)[0]
-
-    table = number("<I", 0)
-    for slot in slots:
-        directory, entry = table - number("<i", table), 4 + 2 * slot
-        offset = number("<H", directory + entry) if entry < number("<H", directory) else 0
-        if not offset:
-            return False
-        table += offset + number("<I", table + offset)
-    return bool(slots)
-
-
-def _on(index: pd.Index, frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.set_axis(index) if frame.shape[1] else pd.DataFrame({}, index=index)
+    blank, source = bytearray(data), pa.BufferReader(data)
+    for message in pa.ipc.MessageReader.open_stream(source):
+        np.frombuffer(blank, np.uint8)[source.tell() - len(message.body) : source.tell()] = 0
+    try:
+        pa.ipc.open_stream(blank).read_all()
+    except OSError as error:
+        raise ValueError(f"it has been compressed, or is malformed: {error}") from error

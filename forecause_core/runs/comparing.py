@@ -61,7 +61,7 @@ def compare(
         confounder, direction, rho, instrument, fixed, penalty, expand, group, seed, population
     )
     roles = {"treatment": treatment, "outcome": outcome, "covariates": covariates}
-    if isinstance(source, pd.DataFrame) and treatment is not None and outcome is not None:
+    if hasattr(source, "columns") and treatment is not None and outcome is not None:
         study = prepare_study(source, treatment, outcome, covariates, **set_up)
     elif not isinstance(source, Fit | Study):
         raise ForecauseError("Give a fit, a study, or a frame with treatment= and outcome=.")

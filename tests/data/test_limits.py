@@ -5,7 +5,6 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
-import xlsxwriter
 
 from forecause_core.data import formats, limits
 from forecause_core.data.reading import read_table
@@ -35,7 +34,7 @@ def test_a_million_rows_of_fifty_columns_are_within_the_limits():
     [
         ("MAX_ROWS", 299, "300 rows and the limit is 299"),
         ("MAX_COLUMNS", 2, "columns and the limit is 2"),
-        ("MAX_CELLS", 800, "limit is 800 cells"),
+        ("MAX_CELLS", 800, "cells and the limit is 800"),
         ("MAX_BYTES", 1000, "larger than the limit"),
     ],
 )
@@ -58,19 +57,6 @@ def test_unpacking_stops_at_the_limit_without_holding_the_data(monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2_000_000
-
-
-def test_a_stray_value_in_a_far_corner_is_refused_but_formatting_is_not():
-    def workbook(file, value):
-        with xlsxwriter.Workbook(file) as book:
-            sheet = book.add_worksheet()
-            sheet.write_row(0, 0, ["t", "y"])
-            sheet.write_row(1, 0, [1, 0])
-            sheet.write("XFD20000", value, book.add_format({"bold": True}))
-
-    assert read_table(written(lambda file: workbook(file, None))).frame.shape == (1, 2)
-    with pytest.raises(ForecauseError, match="16,384 columns"):
-        read_table(written(lambda file: workbook(file, 1)))
 
 
 def test_too_many_levels(monkeypatch):

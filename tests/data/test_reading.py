@@ -121,7 +121,7 @@ def test_a_named_encoding_is_used():
         ("", "empty"),
         (" \n\n", "empty"),
         ("a,b\n", "no rows"),
-        ("Dear all\nThe data follow\n", "not a table"),
+        ("Hello\nGoodbye\n", "not a table"),
         ('{"a": 1, "b": 2}\n{"a": 3, "b": 4}\n', "not a table"),
     ],
 )
@@ -135,7 +135,7 @@ def test_faults_are_named(text, message):
     [
         (bytes(range(256)) * 9, "not a table"),
         (gzip.compress(CLEAN.encode())[:-12], "cannot be read as gzip"),
-        (b"PK\x03\x04 not really", "cannot be read as Excel"),
+        (b"PK\x03\x04 not really", "cannot be read as zip"),
         (b"PAR1 not really", "cannot be read as Parquet"),
         (b"<stata_dta> not really", "cannot be read as Stata"),
     ],

@@ -7,7 +7,8 @@ import pandas as pd
 import streamlit as st
 
 from forecause_core.data import levels
-from forecause_core.data.columns import is_number, listed
+from forecause_core.data.cells import Spelling
+from forecause_core.data.columns import is_number, listed, typed_frame
 from forecause_core.data.questions import as_list
 from pages.ui import text
 from pages.ui.setup.editor import Editor
@@ -33,6 +34,7 @@ class _Values:
 
     @classmethod
     def of(cls, column: pd.Series) -> "_Values":
+        column = typed_frame(column.to_frame(), Spelling(), codes=())[0].iloc[:, 0]  # 2.50 is 2.5
         distinct, counts = column.nunique(), {}
         if distinct <= _MOST_LEVELS:
             counts = levels.role_levels(column).value_counts(sort=False).to_dict()

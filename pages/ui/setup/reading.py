@@ -1,6 +1,7 @@
 """See how an uploaded file was read, and correct that."""
 
 import hashlib
+import re
 from typing import Any
 
 import streamlit as st
@@ -17,6 +18,7 @@ from pages.ui.setup.wording import CORRECTIONS, READING_CONTROLS, for_the_page
 _PREVIEW_ROWS = 50
 _ENCODINGS = ["utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "mac_roman", "cp932", "gb18030"]
 _ORDERS = {True: "Day first: 31/01/2024", False: "Month first: 01/31/2024"}
+_CASES = {True: "Different levels"}
 _CATALOG = "catalog"
 
 
@@ -47,9 +49,8 @@ def described(reading: dict[str, Any]) -> list[str]:
     def shown(option: str, value: Any) -> str:
         if isinstance(value, list):
             return ", ".join(value)
-        names: dict[Any, str] = DELIMITERS if option == "delimiter" else {}
-        names = _ORDERS if option == "day_first" else names
-        return names.get(value, f'"{value}"')
+        names: dict[str, Any] = {"delimiter": DELIMITERS, "day_first": _ORDERS, "keep_case": _CASES}
+        return names.get(option, {}).get(value, f'"{value}"')
 
     return [
         f"{READING_CONTROLS[option]}: {shown(option, value)}"
@@ -99,8 +100,9 @@ def _corrections(editor: Editor, sheets: tuple[str, ...]) -> None:
         choice("sheet", {name: name for name in sheets})
     left, middle, right = st.columns(3)
     with left:
-        choice("delimiter", DELIMITERS | {" ": "space"})
+        choice("delimiter", DELIMITERS)
         st.number_input(min_value=1, max_value=EDGE, value=None, **control("header_row"))
+        choice("keep_case", _CASES)
     with middle:
         choice("decimal", {".": "1,234.5", ",": "1.234,5"})
         choice("day_first", _ORDERS)
@@ -113,7 +115,7 @@ def _corrections(editor: Editor, sheets: tuple[str, ...]) -> None:
             help="In every column.",
             **control("missing", [], "Such as -99 or refused"),
         )
-    if editor.file.details["name"].lower().removesuffix(".gz").endswith((".sas7bdat", ".xpt")):
+    if re.search(r"(?i)\.(sas7bdat|xpt)\b", editor.file.details["name"]):
         _catalog(editor)
 
 

@@ -8,7 +8,7 @@ from forecause_core.runs import projects
 from forecause_core.runs.store import Entry
 from pages.ui import state
 
-FORMATS = "CSV, TSV, Excel, Parquet, Stata, SPSS or SAS"
+FORMATS = "CSV, TSV, Excel, Parquet, Stata, SPSS, SAS or R"
 _CHOSEN = "chosen"
 
 

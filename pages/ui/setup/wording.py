@@ -9,6 +9,7 @@ READING_CONTROLS = {
     "decimal": "Decimal mark",
     "day_first": "Dates",
     "encoding": "Encoding",
+    "keep_case": "Upper and lower case",
     "missing": "Other values that mean missing",
 }
 CORRECTIONS = "Correct how the file is read"
