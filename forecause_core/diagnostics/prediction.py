@@ -10,7 +10,8 @@ from scipy.special import ndtr
 from forecause_core.arrays import Flags, Floats, Indices
 from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
-from forecause_core.fitting.chain import Chain, Problem
+from forecause_core.fitting.chain import Chain
+from forecause_core.fitting.problem import Problem
 from forecause_core.fitting.sampling import build_problem
 from forecause_core.fitting.settings import THIN, Settings
 from forecause_core.outcomes import kind_of

@@ -18,6 +18,8 @@ def check_capacity(study: Study, settings: Settings, model: str) -> None:
         len(column.cat.categories) if column.dtype == "category" else 1
         for _, column in study.covariates.items()
     )
+    if study.within is not None:
+        terms = 2 * terms + 5  # The groups' covariate means, share treated and size.
     # Each forest has its own copies of the covariates, and each tree its bookkeeping of the rows.
     # The draws come into memory only once the samplers have left it.
     samplers = settings.chains * forests * (20 * terms + 16 * settings.trees)

@@ -1,21 +1,18 @@
 """The models of a continuous outcome. ``outcomes.continuous`` describes their draws."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtr
 
 from forecause_core.arrays import Flags, Floats
+from forecause_core.errors import ForecauseError
 from forecause_core.fitting.features import Predictors
 from forecause_core.fitting.forests.base import Forest
 from forecause_core.fitting.linear import LinearTerms
-from forecause_core.fitting.models import (
-    PROPENSITY_SDS,
-    Draw,
-    OutcomeModel,
-    PerArm,
-    linear_part,
-    population_means,
-)
+from forecause_core.fitting.models import PROPENSITY_SDS, Draw, OutcomeModel, PerArm
+from forecause_core.fitting.problem import Problem
 from forecause_core.fitting.residuals import Residuals
 
 COMPONENTS = 24
@@ -32,13 +29,17 @@ class NormalArms(OutcomeModel):
         origin = response.mean()  # Single precision could not hold a small effect on a large level.
         return response - origin, {"origin": np.array(origin)}
 
+    @staticmethod
+    def events(response: Floats) -> Flags:
+        return np.zeros(len(response), bool)
+
     def _build(self, predictors: Predictors) -> None:
         features, terms, _ = self._columns(predictors)
         self.arms = [
             _Regression(
-                linear_part(self._propensity_terms, PROPENSITY_SDS, terms, self._random),
+                self._linear(self._propensity_terms, PROPENSITY_SDS, terms, arm=arm),
                 self._trees.make(features, _FOREST_SD, self._random),
-                self._response,
+                self._problem,
                 arm & self._training_rows,
                 self._random,
             )
@@ -50,15 +51,16 @@ class NormalArms(OutcomeModel):
             arm.update(trees)
 
     def draw(self) -> Draw:
+        arms = [arm.distribution() for arm in self.arms]
         return {
-            "locations": [arm.location for arm in self.arms],
+            "locations": [arm.location for arm in arms],
             # One component, of weight 1 and centre 0, and means that need no correction.
-            "packed": [[arm.unit * arm.variance**0.5, 1, 0] for arm in self.arms],
+            "packed": [[arm.sd(arm.noise_variance), 1, 0] for arm in arms],
             "corrections": np.ones((2, 2)),
         }
 
     def effects(self, chances: Floats, draw: Draw) -> Floats:
-        return population_means(np.subtract(*draw["locations"]), self._treated)
+        return self._problem.population_means(np.subtract(*draw["locations"]), self._treated)
 
 
 class TwoPart(OutcomeModel):
@@ -73,12 +75,11 @@ class TwoPart(OutcomeModel):
         return response, {"origin": np.array(0.0)}
 
     def _build(self, predictors: Predictors) -> None:
-        treated, propensity, positive = self._treated, self._propensity, self._response > 0
-        self._arms, self._odds = (treated, ~treated), (1 / propensity - 1, 1 / (1 / propensity - 1))
-        logs, rest = np.log(np.where(positive, self._response, 1)), (self._trees, self._random)
-        self._zeros = PerArm(predictors, treated, positive, propensity, self._training_rows, *rest)
+        problem, positive = self._problem, self._response > 0
+        logs, rows = np.log(np.where(positive, self._response, 1)), self._training_rows & positive
+        self._zeros = PerArm(replace(problem, response=positive), self._propensity, self._random)
         self._logs = NormalArms(
-            predictors, treated, logs, propensity, self._training_rows & positive, *rest
+            replace(problem, response=logs, training_rows=rows), self._propensity, self._random
         )
         self._mixtures = [_DirichletMixture(arm.residuals, self._random) for arm in self._logs.arms]
 
@@ -90,27 +91,37 @@ class TwoPart(OutcomeModel):
                 mixture.update(arm.residuals)
 
     def draw(self) -> Draw:
-        arms = zip(self._logs.arms, self._mixtures, strict=True)
-        draw = self._logs.draw() | self._zeros.draw()
-        draw["packed"] = [mixture.packed(arm.unit) for arm, mixture in arms]
-        means = _uncorrected_means(ndtr(draw["risks"]), draw)
-        return draw | {"corrections": [self._corrections(arm, means[arm]) for arm in range(2)]}
+        arms = [arm.distribution() for arm in self._logs.arms]
+        draw = self._zeros.draw()
+        draw["locations"] = [arm.location for arm in arms]
+        draw["packed"] = [mix.packed(arm) for mix, arm in zip(self._mixtures, arms, strict=True)]
+        chances, weighting = (
+            np.vstack([self._propensity, ndtr(draw["risks"])]),
+            self._problem.weighting,
+        )
+        chances = weighting.to_population(chances) if weighting else chances
+        treated_means, control_means = _uncorrected_means(chances[1:], draw)
+        odds_of_control = 1 / chances[0] - 1
+        draw["corrections"] = [
+            self._corrections(self._treated, treated_means, odds_of_control),
+            self._corrections(~self._treated, control_means, 1 / odds_of_control),
+        ]
+        return draw
 
     def effects(self, chances: Floats, draw: Draw) -> Floats:
         treated, control = _uncorrected_means(chances[1:], draw)
         treated *= np.where(self._treated, *draw["corrections"][0])
         control *= np.where(~self._treated, *draw["corrections"][1])
-        return population_means(treated - control, self._treated)
+        return self._problem.population_means(treated - control, self._treated)
 
-    def _corrections(self, arm: int, means: Floats) -> list[float]:
+    def _corrections(self, own: Flags, means: Floats, odds: Floats) -> list[float]:
         """The two factors that make the model's means agree with the observed ones.
 
         A model of logs misses the mean whenever their spread varies with the covariates. So each
         draw is scaled to a Bayesian bootstrap of the arm's outcomes: as they are for the arm's own
         rows, and weighted by the odds of being in the other arm for that arm's rows.
         """
-        own = self._arms[arm]
-        bootstrap, odds = self._random.exponential(size=own.sum()), self._odds[arm][own]
+        bootstrap, odds = self._problem.bootstrap(own, self._random), odds[own]
         odds = np.minimum(odds, odds.mean() * len(odds) ** 0.5)  # Ionides' (2008) truncation
         return [
             weights @ self._response[own] / (weights @ means[own])
@@ -124,22 +135,57 @@ def _uncorrected_means(positive: Floats, draw: Draw) -> Floats:
     return positive * np.exp(draw["locations"]) * factors[:, None]
 
 
+@dataclass(frozen=True, eq=False)
+class _Distribution:
+    """One arm's outcome in the population. The variances are in units of ``scale`` squared."""
+
+    location: Floats
+    scale: float
+    noise_variance: float
+    cluster_variance: float
+
+    def sd(self, variance: float) -> float:
+        """The SD of noise with this variance, once the clusters' effects have joined it."""
+        return self.scale * (variance + self.cluster_variance) ** 0.5
+
+
 class _Regression:
     """One arm's linear terms, forest and noise variance, in units of that arm's SD."""
 
     def __init__(
-        self, linear: LinearTerms, forest: Forest, response: Floats, used: Flags, random: Generator
+        self, linear: LinearTerms, forest: Forest, problem: Problem, used: Flags, random: Generator
     ) -> None:
         self._linear, self._forest, self._used, self._random = linear, forest, used, random
-        self._centre, self.unit = response[used].mean(), response[used].std()
-        self._residual = np.where(used, (response - self._centre) / self.unit, 0)
+        self._problem, response = problem, problem.response
+        if not used.any() or np.ptp(response[used]) == 0:
+            raise ForecauseError(
+                "The outcome must vary in each arm, among the rows whose weight is above zero. "
+                "Check the weights, or give a threshold that makes the outcome yes/no."
+            )
+        self._centre, self._unit = response[used].mean(), response[used].std()
+        self._residual = np.where(used, (response - self._centre) / self._unit, 0)
         self._linear.use_rows(used)
         self._forest.use_rows(used)
         self.variance = 1.0
 
-    @property
-    def location(self) -> Floats:
-        return self._centre + self.unit * (self._linear.fitted + self._forest.fitted)
+    def distribution(self) -> _Distribution:
+        """The present state, averaged over clusters and carried from the sample to the population.
+
+        Sampling that depends on the outcome leaves residuals whose weighted mean is not zero. So
+        the locations move by that mean, and the residuals stretch to their weighted SD.
+        """
+        own, cluster_variance = self._linear.cluster_effects()
+        location, scale = self._linear.fitted + self._forest.fitted - own, self._unit
+        if self._problem.weighting:
+            residuals = (self._residual + own)[self._used]
+            weights = self._problem.bootstrap(self._used, self._random)
+            shift = np.average(residuals, weights=weights)
+            location += shift
+            scale *= np.sqrt(
+                np.average((residuals - shift) ** 2, weights=weights) / residuals.var()
+            )
+        location = self._centre + self._unit * location
+        return _Distribution(location, scale, self.variance, cluster_variance)
 
     @property
     def residuals(self) -> Floats:
@@ -176,15 +222,11 @@ class _DirichletMixture:
         self._centres = random.normal(means, precision**-0.5)
         self._variance = _draw_variance(values - self._centres[labels], random)
 
-    def packed(self, unit: float) -> Floats:
+    def packed(self, arm: _Distribution) -> Floats:
         """Without the components that hold no row: tilting would magnify what the prior made up."""
         occupied = self._counts > 0
-        parts = (
-            [unit * self._variance**0.5],
-            self._weights * occupied,
-            unit * self._centres * occupied,
-        )
-        return np.concatenate(parts)
+        weights, centres = self._weights * occupied, arm.scale * self._centres * occupied
+        return np.concatenate([[arm.sd(self._variance)], weights, centres])
 
 
 def _draw_variance(residual: Floats, random: Generator) -> float:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forecause_core.arrays import Floats
+from forecause_core.arrays import Flags, Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +17,16 @@ class Predictors:
     @classmethod
     def of(cls, matrix: Floats, ranks: Floats) -> "Predictors":
         return cls(*(np.asfortranarray(x, np.float32) for x in (ranks, linear_features(matrix))))
+
+    def with_columns(self, matrix: Floats) -> "Predictors":
+        ranks = side_by_side(self.ranks, tree_features(matrix))
+        linear = side_by_side(self.linear, linear_features(matrix))
+        return Predictors(np.asfortranarray(ranks), np.asfortranarray(linear))
+
+    def clipped_to(self, rows: Flags) -> "Predictors":
+        """Each column held within the range that it has among these rows."""
+        both = self.ranks, self.linear
+        return Predictors(*(x.clip(x[rows].min(axis=0), x[rows].max(axis=0)) for x in both))
 
     def ranks_with(self, propensity: Floats) -> Floats:
         """The trees' columns in an outcome model."""

@@ -48,14 +48,11 @@ class LinearTerms:
         With ``overrelaxation`` from 0 to 1, they land that much beyond their conditional mean, on
         the far side from where they were (Adler, 1981). The posterior stays the same.
         """
-        precision = self._gram / noise
+        precision, gradient = self._information(residual, noise)
         precision.ravel()[:: len(precision) + 1] += self._priors
         factor, failed = dpotrf(precision, lower=True)
         assert not failed
-        in_use = residual if self._used is None else residual * self._used
-        gradient = (
-            in_use.astype(np.float32) @ self.matrix / noise - self._priors * self.coefficients
-        )
+        gradient = gradient - self._priors * self.coefficients
         # A term that is shrunk to near zero is overrelaxed less, or its prior scale would not mix.
         overshoot = overrelaxation - overrelaxation * self._priors / factor.diagonal() ** 2
         step = (1 + overshoot) * dtrtrs(factor, gradient, lower=True)[0]
@@ -66,6 +63,17 @@ class LinearTerms:
         residual -= self.fitted
         self._horseshoe.update(self.coefficients[self._unshrunk :])
         self._priors[self._unshrunk :] = self._horseshoe.precisions
+
+    def cluster_effects(self) -> tuple[Floats | float, float]:
+        """The part of ``fitted`` that belongs to the rows' own clusters, and its variance."""
+        return 0.0, 0.0
+
+    def _information(self, residual: Floats, noise: float) -> tuple[Floats, Floats]:
+        """The log likelihood's negative Hessian and gradient, at the present coefficients."""
+        return self._gram / noise, self._in_use(residual).astype(np.float32) @ self.matrix / noise
+
+    def _in_use(self, residual: Floats) -> Floats:
+        return residual if self._used is None else residual * self._used
 
 
 class _Horseshoe:

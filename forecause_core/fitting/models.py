@@ -1,6 +1,7 @@
 """The models of the propensity and of a yes/no outcome."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,19 @@ from numpy.random import Generator
 from scipy.special import ndtr, ndtri
 
 from forecause_core.arrays import Flags, Floats
-from forecause_core.fitting.features import Predictors, linear_features, side_by_side
+from forecause_core.fitting.clusters import (
+    ClusteredTerms,
+    between_cluster_terms,
+    log_likelihood_ratio,
+)
+from forecause_core.fitting.features import Predictors, linear_features, side_by_side, tree_features
 from forecause_core.fitting.forests.base import Forest, ForestFactory
+from forecause_core.fitting.groups import Groups
 from forecause_core.fitting.linear import LinearTerms
 from forecause_core.fitting.probit import ProbitSampler
+from forecause_core.fitting.problem import Problem
 from forecause_core.fitting.terms import smooth_terms
+from forecause_core.fitting.weights import multiply_odds
 
 # Prior SDs on the probit scale. docs/method.md gives the reasons.
 INTERCEPT_SD = 2.0
@@ -24,10 +33,13 @@ EFFECT_SLOPE_SCALE = 0.001
 EFFECT_FOREST_SD = 0.15
 SHARE_FOREST_SD = 0.15
 SCORE_SD = 0.7
+BETWEEN_CLUSTER_SD = 1.5
 
 # Passes in which the linear terms take the slopes, before any tree is grown to imitate them.
 _WARM_UP = 30
 _MOST_EFFECT_SLOPES = 30
+# A covariate describes its cluster if no more than this share of its variance lies within clusters.
+_WITHIN_SHARE = 0.2
 
 
 # Arrays by name. Each has a line for the treated arm and then one for the control arm.
@@ -35,48 +47,92 @@ Draw = dict[str, Any]
 
 
 class Propensity:
-    def __init__(
-        self,
-        predictors: Predictors,
-        treated: Flags,
-        training_rows: Flags,
-        trees: ForestFactory,
-        random: Generator,
-    ) -> None:
-        self._treated = treated
-        terms, _ = smooth_terms(predictors.linear, treated, [], training_rows)
-        forest = trees.make(predictors.ranks, FOREST_SD, random)
-        self._model = ProbitSampler(
-            linear_part([], [], terms, random), [forest], training_rows, random
-        )
+    """The sample's chance of treatment."""
+
+    def __init__(self, problem: Problem, random: Generator) -> None:
+        self._treated, predictors, rows = problem.treated, problem.predictors, problem.training_rows
+        terms, _ = smooth_terms(predictors.linear, self._treated, [], rows)
+        forest = problem.trees.make(predictors.ranks, FOREST_SD, random)
+        linear = linear_part([], [], terms, random, clusters=problem.clusters, rows=rows)
+        self._model = ProbitSampler(linear, [forest], rows, random)
         for _ in range(_WARM_UP):
-            self._model.update(treated, trees=False)
+            self._model.update(self._treated, trees=False)
+
+    @staticmethod
+    def of(problem: Problem, random: Generator) -> "Propensity":
+        """A group with one arm has no comparison of its own, and borrows the outcome's gap between
+        the arms from the nearest groups with both. It takes their propensity too: at 0 or 1, far
+        more confounding would be taken out of that gap than was ever in it."""
+        if problem.comparable is not None:
+            predictors = problem.predictors.clipped_to(problem.comparable)
+            rows = problem.training_rows & problem.comparable
+            problem = replace(problem, predictors=predictors, training_rows=rows)
+        if problem.clusters and not problem.clusters.varies_within(problem.treated):
+            return ClusterPropensity(problem, problem.clusters, random)
+        return Propensity(problem, random)
 
     def sweep(self) -> None:
         self._model.update(self._treated)
 
     @property
     def index(self) -> Floats:
-        return self._model.index
+        return self._model.marginal()
+
+
+class ClusterPropensity(Propensity):
+    """Where whole clusters are treated: fitted on one row a cluster, from the covariates that
+    describe clusters. A covariate that varies within them moves only its own row's odds.
+
+    Its cluster mean would adjust for more than was asked. Given the share of girls, a single-sex
+    school has no control, though each of its pupils has many.
+    """
+
+    def __init__(self, problem: Problem, clusters: Groups, random: Generator) -> None:
+        covariates = problem.predictors.linear
+        means = clusters.means(covariates).astype(np.float32)
+        varies = (covariates - means[clusters.codes]).var(axis=0) > _WITHIN_SHARE * covariates.var(
+            axis=0
+        )
+        means = means[:, ~varies]
+        treated, sizes = clusters.sums(problem.treated) > 0, clusters.sums(problem.training_rows)
+        by_cluster = replace(
+            problem,
+            predictors=Predictors.of(means, tree_features(means)),
+            treated=treated,
+            training_rows=sizes > 0,
+            trees=ForestFactory(problem.trees.count),  # bartz would compile again for these few.
+            clusters=None,
+            weighting=None,
+        )
+        super().__init__(by_cluster, random)
+        # If treated clusters are larger, a row's odds of treatment exceed its cluster's.
+        treated_size, control_size = (
+            max(int(sizes[arm].sum()), 1) / max(int(np.count_nonzero(sizes[arm])), 1)
+            for arm in (treated, ~treated)
+        )
+        log_ratios = log_likelihood_ratio(
+            clusters,
+            covariates[:, varies],
+            covariates[:, ~varies],
+            problem.treated,
+            problem.training_rows,
+        )
+        self._codes, self._ratios = clusters.codes, treated_size / control_size * np.exp(log_ratios)
+
+    @property
+    def index(self) -> Floats:
+        return ndtri(multiply_odds(ndtr(super().index)[self._codes], self._ratios))
 
 
 class OutcomeModel(ABC):
     """What the outcome models share. Each sees the estimated propensity as one more covariate."""
 
-    def __init__(
-        self,
-        predictors: Predictors,
-        treated: Flags,
-        response: Floats,
-        propensity: Floats,
-        training_rows: Flags,
-        trees: ForestFactory,
-        random: Generator,
-    ) -> None:
-        self._treated, self._response, self._propensity = treated, response, propensity
-        self._training_rows, self._trees, self._random = training_rows, trees, random
+    def __init__(self, problem: Problem, propensity: Floats, random: Generator) -> None:
+        self._problem, self._propensity, self._random = problem, propensity, random
+        self._treated, self._response = problem.treated, problem.response
+        self._training_rows, self._trees = problem.training_rows, problem.trees
         self._propensity_terms = [x - x.mean() for x in (propensity, ndtri(propensity))]
-        self._build(predictors)
+        self._build(problem.predictors)
         for _ in range(_WARM_UP):
             self.sweep(trees=False)
 
@@ -84,6 +140,11 @@ class OutcomeModel(ABC):
     def encode(response: Floats) -> tuple[Floats, dict[str, Floats]]:
         """A study's response as this model takes it, and the arrays that its draws then need."""
         return response == 1, {}
+
+    @staticmethod
+    def events(response: Floats) -> Flags:
+        """Where the encoded response shows the event that this model's ``risks`` are of."""
+        return response > 0
 
     @abstractmethod
     def _build(self, predictors: Predictors) -> None:
@@ -95,12 +156,31 @@ class OutcomeModel(ABC):
 
     @abstractmethod
     def draw(self) -> Draw:
-        """The present state. ``risks`` holds the probits of p1 and p0 at each row."""
+        """The present state. ``risks`` holds the probits of the sample's p1 and p0 at each row."""
+
+    def to_population(self, probits: Floats) -> Floats:
+        """The probits of the population's propensity and any risks, from the sample's."""
+        weighting = self._problem.weighting
+        return ndtri(weighting.to_population(ndtr(probits))) if weighting else probits
 
     def effects(self, chances: Floats, draw: Draw) -> Floats:
         """The adjusted effect on all rows, the treated and the controls. ``chances`` holds the
-        propensity and any risks, as probabilities."""
-        return population_means(chances[1] - chances[2], chances[0])
+        propensity and any risks, as probabilities.
+
+        These decide how long the chains run. With clusters or weights, the effects that are
+        reported are doubly robust and resample the units, so these are and do as well.
+        """
+        problem, (propensity, p1, p0) = self._problem, chances
+        if not (problem.clusters or problem.weighting):
+            return problem.population_means(p1 - p0, propensity)
+        treated, least = self._treated, 0.5 / len(propensity) ** 0.5
+        errors = self._response - np.where(treated, p1, p0)
+        scaled = errors / np.where(treated, propensity, 1 - propensity).clip(least)
+        weights = problem.bootstrap(np.ones_like(treated), self._random)
+        on_treated = np.where(treated, self._response - p0, -propensity * scaled) @ weights
+        on_controls = np.where(treated, (1 - propensity) * scaled, p1 - self._response) @ weights
+        totals = np.array([on_treated + on_controls, on_treated, on_controls])
+        return totals / [weights.sum(), weights @ treated, weights @ ~treated]
 
     def _columns(self, predictors: Predictors) -> tuple[Floats, Floats, Floats]:
         """The trees' columns, the linear ones, and a rough score for the outcome."""
@@ -109,8 +189,28 @@ class OutcomeModel(ABC):
         )
         return predictors.ranks_with(self._propensity), terms, score
 
-    def _probit(self, features: Floats, terms: Floats) -> ProbitSampler:
-        linear = linear_part(self._propensity_terms, PROPENSITY_SDS, terms, self._random)
+    def _linear(
+        self,
+        unshrunk: list[Floats],
+        sds: list[float],
+        terms: Floats,
+        modifiers: Floats | None = None,
+        arm: Flags | bool = True,
+    ) -> LinearTerms:
+        """A ``linear_part`` that will learn from both arms, or from the rows of this ``arm``."""
+        return linear_part(
+            unshrunk,
+            sds,
+            terms,
+            self._random,
+            modifiers,
+            clusters=self._problem.clusters,
+            rows=self._training_rows & arm,
+            treated=self._treated,
+        )
+
+    def _probit(self, features: Floats, terms: Floats, arm: Flags | bool = True) -> ProbitSampler:
+        linear = self._linear(self._propensity_terms, PROPENSITY_SDS, terms, arm=arm)
         return ProbitSampler(linear, [self._forest(features)], self._training_rows, self._random)
 
     def _forest(self, features: Floats) -> Forest:
@@ -130,11 +230,10 @@ class CausalForest(OutcomeModel):
         slopes = terms if terms.shape[1] <= _MOST_EFFECT_SLOPES else terms[:, :0]
         modifiers = linear_features(side_by_side(self._propensity_terms[1], score, slopes))
         self._modifiers = modifiers.astype(np.float32)
-        linear = linear_part(
+        linear = self._linear(
             [basis, *self._propensity_terms],
             [EFFECT_SD, *PROPENSITY_SDS],
             terms,
-            self._random,
             self._modifiers * side_by_side(basis),
         )
         self._effect = self._trees.make(
@@ -154,7 +253,7 @@ class CausalForest(OutcomeModel):
         slopes = self._modifiers @ coefficients[-self._modifiers.shape[1] :].astype(np.float32)
         effect = coefficients[1] + slopes + self._effect.predict()
         control = self._model.index - effect * self._treated
-        return {"risks": [control + effect, control]}
+        return {"risks": self._model.marginal(np.array([control + effect, control]))}
 
 
 class Monotone(OutcomeModel):
@@ -164,7 +263,7 @@ class Monotone(OutcomeModel):
         features, terms, score = self._columns(predictors)
         self._risk = self._probit(features, terms)
         unshrunk, sds = [score, self._propensity_terms[1]], [SCORE_SD, PROPENSITY_SDS[1]]
-        linear = linear_part(unshrunk, sds, terms[:, :0], self._random, terms)
+        linear = self._linear(unshrunk, sds, terms[:, :0], terms, ~self._treated)
         forest = self._trees.make(features, SHARE_FOREST_SD, self._random, minor=True)
         self._share = ProbitSampler(linear, [forest], self._training_rows, self._random)
 
@@ -176,8 +275,13 @@ class Monotone(OutcomeModel):
             )
 
     def draw(self) -> Draw:
-        risk = self._risk.index
-        return {"risks": [risk, np.minimum(ndtri(ndtr(risk) * ndtr(self._share.index)), risk)]}
+        risk = self._risk.marginal()
+        return {"risks": [risk, ndtri(ndtr(risk) * ndtr(self._share.marginal()))]}
+
+    def to_population(self, probits: Floats) -> Floats:
+        # Rounding, or weights that differ between the arms, could reverse the declared direction.
+        propensity, treated, control = super().to_population(probits)
+        return np.array([propensity, treated, np.minimum(control, treated)])
 
 
 class SingleForest(OutcomeModel):
@@ -187,7 +291,7 @@ class SingleForest(OutcomeModel):
         features, terms, _ = self._columns(predictors)
         self._in_other_arm = side_by_side(features, ~self._treated)
         unshrunk = [self._treated - self._propensity, *self._propensity_terms]
-        linear = linear_part(unshrunk, [EFFECT_SD, *PROPENSITY_SDS], terms, self._random)
+        linear = self._linear(unshrunk, [EFFECT_SD, *PROPENSITY_SDS], terms)
         forest = self._forest(side_by_side(features, self._treated))
         self._model = ProbitSampler(linear, [forest], self._training_rows, self._random)
 
@@ -198,7 +302,7 @@ class SingleForest(OutcomeModel):
         linear, own = self._model.linear, self._model.index
         other = linear.fitted + linear.coefficients[1] * np.where(self._treated, -1, 1)
         other += self._model.forests[0].predict(self._in_other_arm)
-        return {"risks": np.where(self._treated, [own, other], [other, own])}
+        return {"risks": self._model.marginal(np.where(self._treated, [own, other], [other, own]))}
 
 
 class PerArm(OutcomeModel):
@@ -206,7 +310,7 @@ class PerArm(OutcomeModel):
 
     def _build(self, predictors: Predictors) -> None:
         features, terms, _ = self._columns(predictors)
-        self._arms = [self._probit(features, terms) for _ in range(2)]
+        self._arms = [self._probit(features, terms, arm) for arm in (self._treated, ~self._treated)]
         self._arms[0].use_rows(self._treated)
         self._arms[1].use_rows(~self._treated)
 
@@ -215,7 +319,7 @@ class PerArm(OutcomeModel):
             arm.update(self._response, trees)
 
     def draw(self) -> Draw:
-        return {"risks": [arm.index for arm in self._arms]}
+        return {"risks": [arm.marginal() for arm in self._arms]}
 
 
 def update_monotone(
@@ -239,23 +343,40 @@ def update_monotone(
         model.update(events, trees)
 
 
-def population_means(values: Floats, treated: Floats) -> Floats:
-    """Means over all rows, the treated and the controls, given how far each row is treated."""
-    total, share = values.sum(dtype=float), treated.sum(dtype=float)
-    part = (values * treated).sum(dtype=float)
-    return np.array([total / len(values), part / share, (total - part) / (len(values) - share)])
-
-
 def linear_part(
     unshrunk: list[Floats],
     sds: list[float],
     terms: Floats,
     random: Generator,
     modifiers: Floats | None = None,
+    *,
+    clusters: Groups | None,
+    rows: Flags,
+    treated: Flags | None = None,
 ) -> LinearTerms:
     """An intercept, ``unshrunk`` columns with prior ``sds``, shrunk ``terms``, and ``modifiers``
-    of the effect, which are shrunk harder."""
+    of the effect, which are shrunk harder.
+
+    Any ``clusters`` get intercepts, whose mean among the model's ``rows`` is made to be unrelated
+    to those columns and, in an outcome model, to ``treated``.
+    """
     modifiers = terms[:, :0] if modifiers is None else modifiers
-    matrix = side_by_side(np.ones(len(terms)), *unshrunk, terms, modifiers)
+    ones, sds = np.ones(len(terms)), [INTERCEPT_SD, *sds]
+    matrix = side_by_side(ones, *unshrunk, terms, modifiers)
     groups = [(terms.shape[1], SLOPE_SCALE), (modifiers.shape[1], EFFECT_SLOPE_SCALE)]
-    return LinearTerms(matrix, [INTERCEPT_SD, *sds], groups, random)
+    if clusters is None:
+        return LinearTerms(matrix, sds, groups, random)
+    arm = [] if treated is None else [treated]
+    known = side_by_side(matrix, *arm)
+    # A cluster's share treated and its size get a wide prior, and its covariate means are shrunk.
+    size = np.log(clusters.sizes / clusters.sizes.mean())[clusters.codes]
+    wide = between_cluster_terms(clusters, side_by_side(size, *arm), known, rows)
+    shrunk = between_cluster_terms(clusters, terms, known, rows)
+    return ClusteredTerms(
+        side_by_side(ones, *unshrunk, wide, shrunk, terms, modifiers),
+        sds + [BETWEEN_CLUSTER_SD] * wide.shape[1],
+        [(shrunk.shape[1], SLOPE_SCALE), *groups],
+        random,
+        clusters,
+        between=slice(len(sds), len(sds) + wide.shape[1] + shrunk.shape[1]),
+    )

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from forecause_core.arrays import Flags, Floats
+from forecause_core.fitting.clusters import ClusteredTerms
 from forecause_core.fitting.forests.base import Forest
 from forecause_core.fitting.linear import LinearTerms
 
@@ -49,6 +50,13 @@ class ProbitSampler:
             self.linear.update(noise, overrelaxation=OVERRELAXATION)
             for forest in self.forests if trees else []:
                 forest.update(noise)
+        if isinstance(self.linear, ClusteredTerms):
+            self.index = self.index + self.linear.shift_with_latents(self.index + noise, events)
+
+    def marginal(self, index: Floats | None = None) -> Floats:
+        """The probit of the chance at this index, or the present one, averaged over clusters."""
+        own, variance = self.linear.cluster_effects()
+        return ((self.index if index is None else index) - own) / (1 + variance) ** 0.5
 
     def update_forest(self, events: Flags, forest: Forest) -> None:
         """Redraw the latent normals and one of the forests."""

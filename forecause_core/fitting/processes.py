@@ -14,7 +14,8 @@ from threadpoolctl import threadpool_limits
 
 from forecause_core.arrays import Indices
 from forecause_core.children import Channel, Child, child_process
-from forecause_core.fitting.chain import Chain, Problem
+from forecause_core.fitting.chain import Chain
+from forecause_core.fitting.problem import Problem
 
 # From this many rows, no chain runs in this process: only a process that ends gives back all of its
 # memory, and the draws will need it.

@@ -8,15 +8,19 @@ import numpy as np
 from forecause_core.arrays import Floats, Indices
 from forecause_core.data.design import model_matrix
 from forecause_core.data.study import Study
+from forecause_core.errors import ForecauseError
 from forecause_core.fitting.capacity import check_capacity
-from forecause_core.fitting.chain import OUTCOME_MODELS, Problem
+from forecause_core.fitting.chain import OUTCOME_MODELS
 from forecause_core.fitting.convergence import Convergence
 from forecause_core.fitting.draw_buffer import DrawBuffer, recording
 from forecause_core.fitting.features import Predictors, tree_features
 from forecause_core.fitting.forests.base import ForestFactory
+from forecause_core.fitting.groups import Groups, canonical_order, comparable_rows, group_summaries
+from forecause_core.fitting.problem import Problem
 from forecause_core.fitting.processes import Chains, parallel_chains
 from forecause_core.fitting.settings import THIN, Settings
 from forecause_core.fitting.terms import rough_effect
+from forecause_core.fitting.weights import Weighting
 from forecause_core.progress import Listener, Progress, ignore
 from forecause_core.threads import count_cores
 
@@ -67,30 +71,50 @@ def build_problem(
     The order is the same for any order of the same rows, so that sorting a file changes no number.
     """
     covariates = model_matrix(study.covariates, every_level=True).matrix
-    ranks = tree_features(covariates)
-    outcome = -study.response if settings.swaps_outcome else study.response
-    order = np.lexsort([*ranks.T, outcome, study.treated])
-    response, constants = OUTCOME_MODELS[model].encode(study.response[order])
+    ranks, weights = tree_features(covariates), study.sampling.row_weights
+    if not (weights[study.treated].any() and weights[~study.treated].any()):
+        raise ForecauseError("Every row in one arm has a weight of zero. Check the weights.")
+    units = study.sampling.row_units if study.sampling.is_clustered else None
+    outcome = 1 - study.response if settings.swaps_outcome else study.response
+    # Weights are sorted by rank, which their scale does not change.
+    keys = [*tree_features(weights[:, None]).T, *ranks.T, outcome, study.treated]
+    order = canonical_order(keys, [codes for codes in (units, study.within) if codes is not None])
+
+    kind, treated, weights = OUTCOME_MODELS[model], study.treated[order], weights[order]
+    response, constants = kind.encode(outcome[order])
+    predictors = Predictors.of(*(matrix.T.take(order, axis=1).T for matrix in (covariates, ranks)))
+    comparable = weighting = None
+    if study.within is not None:
+        groups = Groups(study.within[order])
+        comparable = comparable_rows(groups, treated, weights > 0)
+        predictors = predictors.with_columns(group_summaries(groups, treated, predictors.linear))
+    if np.ptp(weights):
+        weighting = Weighting.fit(weights, predictors, treated, kind.events(response))
     problem = Problem(
-        Predictors.of(*(matrix.T.take(order, axis=1).T for matrix in (covariates, ranks))),
-        study.treated[order],
+        predictors,
+        treated,
         response,
         np.ones(study.rows, bool),
         model,
         settings.swaps_outcome,
         ForestFactory(settings.trees, settings.engine),
+        None if units is None else Groups(units[order]),
+        weighting,
+        comparable,
     )
     return problem, order, constants
 
 
 def _provisional(problem: Problem) -> float | None:
     """An effect to show until there are draws, where one is quick and well posed."""
+    if problem.weighting:
+        return None
     some = slice(None, None, 1 + len(problem.treated) // _ROUGH_ROWS)
     linear, treated = problem.predictors.linear[some], problem.treated[some]
     response = problem.response[some]
     if linear.shape[1] > len(linear) // 10 or treated.std() == 0 or response.std() == 0:
         return None
-    return rough_effect(linear, response, treated)
+    return rough_effect(linear, response, treated) * (-1 if problem.swapped else 1)
 
 
 class Run:

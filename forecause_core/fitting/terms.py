@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from forecause_core.arrays import Flags, Floats
+from forecause_core.arrays import Flags, Floats, Indices
 from forecause_core.fitting.features import linear_features, side_by_side
 from forecause_core.gram import gram
 from forecause_core.newton import Point, maximise
@@ -21,9 +21,8 @@ def smooth_terms(
 
     The columns are the covariates and the few squares and pairwise products that the data clearly
     call for. A pure interaction is what trees find last, since neither of its splits helps alone.
-    A product is kept if its score statistic, after a logistic fit on the covariates and ``known``,
-    is well above the largest that chance would give among so many. Only training rows count.
-    For a continuous response the fit is linear.
+    Products are judged by their score statistics, after a logistic fit on the covariates and
+    ``known``. Only training rows count. For a continuous response the fit is linear.
     """
     if not linear.size:
         return linear, np.zeros(len(response))
@@ -40,13 +39,18 @@ def smooth_terms(
     variance = spread * training_rows + residual**2 / 10
     scores = gram(linear, residual) / np.sqrt(gram(linear**2, variance) + 1e-9)
     left, right = np.triu_indices(linear.shape[1])
-    sizes = np.abs(scores[left, right])
-    best = np.argsort(-sizes, kind="stable")[:_MOST_PRODUCTS]
-    best = best[sizes[best] > np.sqrt(2 * np.log(20 * len(sizes)))]
+    best = strongest(scores[left, right])
     if not len(best):
         return linear, score
     terms = side_by_side(linear, linear_features(linear[:, left[best]] * linear[:, right[best]]))
     return terms, _regress(terms, target, known, training_rows)[1]
+
+
+def strongest(scores: Floats) -> Indices:
+    """The places of the few z-scores that are well above the largest that chance would give."""
+    sizes = np.abs(scores)
+    best = np.argsort(-sizes, kind="stable")[:_MOST_PRODUCTS]
+    return best[sizes[best] > np.sqrt(2 * np.log(20 * max(len(sizes), 1)))]
 
 
 def rough_effect(linear: Floats, response: Floats, treated: Flags) -> float:

@@ -100,10 +100,7 @@ def simulate(
         if design not in DESIGNS:
             raise ForecauseError(f"design must be one of {', '.join(DESIGNS)}, not {design!r}.")
         design = DESIGNS[design]
-    if effect not in EFFECTS:
-        raise ForecauseError(f"effect must be one of {', '.join(EFFECTS)}, not {effect!r}.")
-    if rows is not None and not 100 <= rows <= MAX_ROWS:
-        raise ForecauseError(f"rows must be from 100 to {MAX_ROWS:,}, not {rows}.")
+    check_request(rows, effect)
     random = np.random.default_rng(seed)
     x = random.uniform(-1, 1, (design.columns, rows or design.rows))
     g, b0, shift = design.indices(x)
@@ -112,6 +109,13 @@ def simulate(
     return plant(
         covariates, g, b0, b0 + EFFECTS[effect] * shift, confounder or design.confounder, random
     )
+
+
+def check_request(rows: int | None, effect: str) -> None:
+    if effect not in EFFECTS:
+        raise ForecauseError(f"effect must be one of {', '.join(EFFECTS)}, not {effect!r}.")
+    if rows is not None and not 100 <= rows <= MAX_ROWS:
+        raise ForecauseError(f"rows must be from 100 to {MAX_ROWS:,}, not {rows}.")
 
 
 def plant(
@@ -131,17 +135,22 @@ def plant(
     u = random.choice(nodes, len(g), p=weights)
     treated = g + u + random.standard_normal(len(g)) > 0
     event = np.where(treated, b1, b0) + u + random.standard_normal(len(g)) > 0
+    truth = true_risks(b0, b1, confounder, covariates.index)
+    return Simulation(covariates, treated, event, truth, confounder)
+
+
+def true_risks(b0: Floats, b1: Floats, confounder: Confounder, index: pd.Index) -> pd.DataFrame:
+    """A ``Simulation``'s ``truth``, from each row's untreated and treated outcome indices."""
     risk_treated, risk_control = risk(b1, confounder), risk(b0, confounder)
-    truth = pd.DataFrame(
+    return pd.DataFrame(
         {
             "risk_treated": risk_treated,
             "risk_control": risk_control,
             "risk_difference": risk_treated - risk_control,
             "risk_ratio": risk_treated / risk_control,
         },
-        index=covariates.index,
+        index=index,
     )
-    return Simulation(covariates, treated, event, truth, confounder)
 
 
 def risk(index: Floats, confounder: Confounder) -> Floats:
