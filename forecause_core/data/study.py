@@ -32,6 +32,29 @@ class Role:
 
 
 @dataclass(frozen=True, eq=False)
+class FollowUp:
+    """How long each row was followed. The study's response says if that ended in the event.
+
+    Attributes
+    ----------
+    column : the column of times
+    times : (rows,) float64, none negative
+    horizon : the time at which risks are given, unless another is asked for
+    competing : (rows,) bool, where follow-up ended in an event that rules out the one studied
+    competing_name : that event in the user's words; None if none was named
+    """
+
+    column: str
+    times: Floats
+    horizon: float
+    competing: Flags
+    competing_name: str | None = None
+
+    def take(self, rows: Indices) -> "FollowUp":
+        return replace(self, times=self.times[rows], competing=self.competing[rows])
+
+
+@dataclass(frozen=True, eq=False)
 class Study:
     """What every method starts from. Each array and frame has one entry per row used.
 
@@ -47,6 +70,9 @@ class Study:
     sampling : the weights, clusters and strata; by default, independent and unweighted rows
     within : (rows,) a code for each row's group, if the arms are compared within groups
     within_column : the column that those codes came from
+    follow_up : for a time to an event
+    levels : for an ordered outcome, its levels from lowest to highest; ``response`` holds their
+        positions, and the outcome's role is as for a continuous one
     """
 
     treatment: Role
@@ -60,6 +86,8 @@ class Study:
     sampling: Sampling = None  # type: ignore[assignment]
     within: Indices | None = None
     within_column: str | None = None
+    follow_up: FollowUp | None = None
+    levels: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         if self.sampling is None:
@@ -110,6 +138,7 @@ class Study:
             audit=None,  # type: ignore[arg-type]
             sampling=self.sampling.take(kept),
             within=None if self.within is None else self.within[kept],
+            follow_up=self.follow_up and self.follow_up.take(kept),
         )
         dropped = self.rows - len(np.unique(kept))
         left_out = (RowsLeftOut(dropped, reason),) if dropped else ()
