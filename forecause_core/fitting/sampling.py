@@ -57,7 +57,9 @@ def sample(
             rough = _provisional(problem)
             listener(Progress(0.0, "Starting the samplers", rough))
             chains.start(problem, settings.seed)
-            sweeps = Run(chains, settings, study.rows, listener, rough).record(buffer)
+            # A design's averages are corrected, and then hardly depend on how well the model mixes.
+            doublings = 0 if study.has_design else _MOST_DOUBLINGS
+            sweeps = Run(chains, settings, study.rows, listener, rough).record(buffer, doublings)
         del problem
         arrays = buffer.arrays({"probits": order, "locations": order})
     return arrays | constants | {"sweeps": np.array(sweeps)}
@@ -126,7 +128,7 @@ class Run:
         self._chains, self._settings, self._rows = chains, settings, rows
         self._listener, self._provisional = listener, rough
 
-    def record(self, buffer: DrawBuffer) -> int:
+    def record(self, buffer: DrawBuffer, most_doublings: int) -> int:
         """Fill the buffer, doubling the run until the effects on all rows, the treated and the
         controls have converged. Returns the sweeps that the outcome's model took after burn-in."""
         self._chains.call("start_outcome", self._pilot())
@@ -134,7 +136,7 @@ class Run:
         draws, thin, first = self._settings.draws_per_chain, THIN * self._settings.effort, 0
         effects = np.empty((3, self._settings.chains, draws))
         report = self._reporter("Fitting the outcome", _BURN_IN_END, 1, draws)
-        for doublings in range(_MOST_DOUBLINGS + 1):
+        for doublings in range(most_doublings + 1):
             size = max(_ROW_SWEEPS_PER_REPORT // (thin * self._rows), 1)
             for start in range(first, draws, size):
                 count = min(size, draws - start)
@@ -143,7 +145,7 @@ class Run:
                         effects[:, chain, place] = draw.pop("effects")
                         buffer.put(chain, place, draw)
                 report(count, effects[0, :, : start + count].mean())
-            last = doublings == _MOST_DOUBLINGS or 2 * draws * thin * self._rows > _MOST_ROW_SWEEPS
+            last = doublings == most_doublings or 2 * draws * thin * self._rows > _MOST_ROW_SWEEPS
             if last or _converged(effects):
                 break
             first, thin = draws // 2, 2 * thin
