@@ -8,9 +8,11 @@ Bayesian-bootstrap multiplier that is new in each draw. docs/designs.md has the 
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri, stdtrit
 
 from forecause_core.arrays import Floats, Indices
+from forecause_core.data.sampling import Sampling
 from forecause_core.estimate import TAILS
 from forecause_core.memo import remembered
 from forecause_core.posterior import Fit
@@ -18,6 +20,8 @@ from forecause_core.targets import Target
 
 # With fewer independent units than this in an arm, a group's spread cannot be estimated.
 FEWEST_UNITS = 3
+# More units than this are resampled in this many random groups, which gives the same variance.
+_MOST_LINES = 4000
 
 
 class Observed(NamedTuple):
@@ -43,13 +47,37 @@ class Observed(NamedTuple):
 def observed(fit: Fit) -> Observed:
     study, sampling = fit.require_study(), fit.sampling
     share = np.average(study.treated, weights=sampling.row_weights)
+    lines, multipliers = _resampled_units(fit.whole or fit)
     return Observed(
         (~study.treated).astype(np.int64),
         study.response.astype(float),
-        sampling.row_units.astype(np.int64),
-        sampling.resample(fit.draws, fit.settings.seed if fit.settings else 0),
+        lines[sampling.row_units],
+        multipliers,
         np.array([share, 1 - share]) / np.sqrt(fit.rows),
     )
+
+
+@remembered
+def _resampled_units(fit: Fit) -> tuple[Indices, Floats]:
+    """Each unit's line of the multipliers, and the multipliers.
+
+    Lines are dealt out by what each unit holds, so that sorting a file changes no number.
+    """
+    study, sampling = fit.require_study(), fit.sampling
+    count, strata = sampling.design_units, sampling.unit_strata
+    held = (sampling.row_weights, study.response, study.treated, fit.probits[0, :, 0])
+    # Single precision hides the rounding that the order of a sum leaves.
+    keys = [np.bincount(sampling.row_units, each, count).astype(np.float32) for each in held]
+    order = np.lexsort(keys)
+    lines = np.argsort(order)
+    if strata is not None:
+        design = Sampling(count, unit_strata=pd.factorize(strata[order])[0])
+    else:
+        design = Sampling(min(count, _MOST_LINES))
+        lines = np.random.default_rng(0).permutation(count)[lines] % design.rows
+    multipliers = design.resample(fit.draws, fit.settings.seed if fit.settings else 0)
+    # Each unit counts the same over all the draws, so the estimate has no bootstrap noise.
+    return lines.astype(np.int64), multipliers / multipliers.mean(axis=1, keepdims=True)
 
 
 def widened(fit: Fit, target: Target, draws: Floats) -> Floats:
@@ -67,7 +95,7 @@ def degrees_of_freedom(fit: Fit, target: Target) -> float:
     sizes = []
     for arm, chance in enumerate((e, 1 - e)):
         influence = target.weights * target.counts(e) / np.maximum(chance, seen.least_chances[arm])
-        totals = np.bincount(seen.units[rows], influence * (seen.arms[rows] == arm))
+        totals = np.bincount(fit.sampling.row_units[rows], influence * (seen.arms[rows] == arm))
         sizes.append(max(totals.sum() ** 2 / max(totals @ totals, 1e-300), 2))
     variances = 1 / np.array(sizes)
     welch = variances.sum() ** 2 / np.sum(variances**2 / (np.array(sizes) - 1))
@@ -79,6 +107,6 @@ def has_enough_units(fit: Fit, rows: Indices, fewest_rows: int = 1) -> bool:
     seen = observed(fit)
     weighted = rows[fit.sampling.row_weights[rows] > 0]
     return all(
-        len(own) >= fewest_rows and len(np.unique(seen.units[own])) >= FEWEST_UNITS
+        len(own) >= fewest_rows and len(np.unique(fit.sampling.row_units[own])) >= FEWEST_UNITS
         for own in (weighted[seen.arms[weighted] == arm] for arm in (0, 1))
     )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import ndtr, ndtri
-from scipy.stats import multivariate_normal
+from scipy.stats import multivariate_normal, t
 
 import forecause_core as fc
 from forecause_core.assumptions import design
@@ -42,10 +42,19 @@ def simulated(rho, rows=400, draws=1, error=0.0, cluster_size=4):
     return replace(fit, study=study), (a, c1, c0)
 
 
+def first_multipliers(fit):
+    seen = design.observed(fit)
+    return seen.multipliers[seen.units, 0]
+
+
+def widening(effects):
+    return t.ppf(0.975, design.degrees_of_freedom(effects.fit, effects.target)) / ndtri(0.975)
+
+
 @pytest.mark.parametrize("rho", [0, 0.3, -0.5])
 @pytest.mark.parametrize("population", ["all", "treated"])
 def test_a_normal_confounder_gives_the_closed_form(rho, population):
-    fit, (a, c1, c0) = simulated(rho)
+    fit, (a, c1, c0) = simulated(rho, draws=3)
     study, (e, p1, p0) = fit.study, fit.mean_probabilities
     g, y, r = study.treated * 1.0, study.response, (1 - rho**2) ** 0.5
 
@@ -54,14 +63,17 @@ def test_a_normal_confounder_gives_the_closed_form(rho, population):
         return ndtr(c) + (own * y - chance * risk - slope * (own - chance)) / scale
 
     scores = np.array([score(a, c1, rho, g, e, p1), score(-a, c0, -rho, 1 - g, 1 - e, p0)])
-    weights = study.sampling.weights * study.sampling.resample(1, 0)[study.sampling.units, 0]
+    weights = study.sampling.weights * first_multipliers(fit)
     expected = scores @ weights / weights.sum()
     if population == "treated":
         expected = np.array([g * y, scores[1] - (1 - g) * y]) @ weights / (g @ weights)
     confounder = fc.Normal((abs(rho) / (1 - abs(rho))) ** 0.5)
     found = fc.solve(fit, confounder, "same" if rho >= 0 else "opposite", population)
+    unwidened = (found.arms[:, 0] - found.arms.mean(axis=1)) / widening(found) + found.arms.mean(
+        axis=1
+    )
     # The slopes are read from a cubic through nodes an eighth of a probit apart.
-    np.testing.assert_allclose(found.arms[:, 0], expected, atol=2e-4)
+    np.testing.assert_allclose(unwidened, expected, atol=2e-4)
 
 
 def test_the_correction_removes_most_of_a_wrong_models_bias():
@@ -128,7 +140,7 @@ def test_a_continuous_outcome_gets_the_doubly_robust_mean_and_its_tilt(populatio
     y, m1, m0 = 2 * g + x + random.normal(size=rows), 1 + x / 2, x / 3
     fit = built(g, y, [m1, m0], [[1.5, 1, 0]] * 2, e)
     fit = replace(fit, study=replace(fit.study, sampling=Sampling.of(rows, pd.Series(w))))
-    weights = w * fit.sampling.resample(1, 0)[:, 0]
+    weights = w * first_multipliers(fit)
     on_treated = g * (y - m0) - ~g * e / (1 - e) * (y - m0)
     on_controls = ~g * (m1 - y) + g * (1 - e) / e * (y - m1)
     scores, counts = {
@@ -142,3 +154,18 @@ def test_a_continuous_outcome_gets_the_doubly_robust_mean_and_its_tilt(populatio
     assert tilted.mean_difference.estimate == pytest.approx(start - 0.2 * 1.5**2)
     with pytest.raises(fc.ForecauseError, match="not corrected"):
         tilted.quantile_effects()
+
+
+@pytest.mark.parametrize("stratified", [False, True])
+def test_sorting_the_rows_changes_no_draw(stratified):
+    fit, _ = simulated(0.3, 240, 30)
+
+    def draws(rows):
+        study, units = fit.study, pd.Series(fit.sampling.units[rows])
+        weights, strata = pd.Series(fit.sampling.weights[rows]), units % 5 if stratified else None
+        sampling = Sampling.of(len(rows), weights, units, strata)
+        moved = study_of(study.treated[rows], study.response[rows], sampling)
+        return fc.solve(fc.Fit(fit.outcome.take(rows), fit.index, moved), fc.Normal(0.5)).arms
+
+    shuffled = np.random.default_rng(0).permutation(240)
+    np.testing.assert_allclose(draws(shuffled), draws(np.arange(240)), atol=1e-5)
