@@ -7,7 +7,7 @@ from forecause_core.fitting.settings import Settings, bartz_installed
 from forecause_core.free_memory import free_bytes
 
 # For each outcome model: the arrays of draws that it keeps, and its forests with the propensity's.
-_SIZES = {"normal": (3, 3), "two_part": (5, 5), "single_forest": (3, 2)}
+_SIZES = {"normal": (3, 3), "two_part": (5, 5), "single_forest": (3, 2), "ordered": (3, 3)}
 
 
 def check_capacity(study: Study, settings: Settings, model: str) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from forecause_core.arrays import Floats
-from forecause_core.fitting import continuous_models, models
+from forecause_core.fitting import continuous_models, models, ordered
 from forecause_core.fitting.problem import Problem
 from forecause_core.fitting.settings import PROBIT_LIMIT, THIN
 
@@ -15,6 +15,7 @@ OUTCOME_MODELS: dict[str, type[models.OutcomeModel]] = {
     "monotone": models.Monotone,
     "normal": continuous_models.NormalArms,
     "two_part": continuous_models.TwoPart,
+    "ordered": ordered.Ordered,
 }
 
 

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from scipy.special import ndtr, ndtri
 
 from forecause_core.arrays import Flags, Floats
+from forecause_core.data.study import Study
 from forecause_core.fitting.clusters import (
     ClusteredTerms,
     between_cluster_terms,
@@ -127,6 +128,9 @@ class ClusterPropensity(Propensity):
 class OutcomeModel(ABC):
     """What the outcome models share. Each sees the estimated propensity as one more covariate."""
 
+    # If not, ``effects`` are NaN: the run shows no provisional effect and is never lengthened.
+    has_effects = True
+
     def __init__(self, problem: Problem, propensity: Floats, random: Generator) -> None:
         self._problem, self._propensity, self._random = problem, propensity, random
         self._treated, self._response = problem.treated, problem.response
@@ -135,6 +139,11 @@ class OutcomeModel(ABC):
         self._build(problem.predictors)
         for _ in range(_WARM_UP):
             self.sweep(trees=False)
+
+    @staticmethod
+    def observe(study: Study, swapped: bool) -> tuple[Floats, dict[str, Floats]]:
+        """The response to ``encode``, and any arrays that the fit keeps in the study's order."""
+        return 1 - study.response if swapped else study.response, {}
 
     @staticmethod
     def encode(response: Floats) -> tuple[Floats, dict[str, Floats]]:
@@ -225,6 +234,9 @@ class CausalForest(OutcomeModel):
     """
 
     def _build(self, predictors: Predictors) -> None:
+        self._model = ProbitSampler(*self._parts(predictors), self._training_rows, self._random)
+
+    def _parts(self, predictors: Predictors) -> tuple[LinearTerms, list[Forest]]:
         features, terms, score = self._columns(predictors)
         basis = self._treated - self._propensity
         slopes = terms if terms.shape[1] <= _MOST_EFFECT_SLOPES else terms[:, :0]
@@ -239,9 +251,7 @@ class CausalForest(OutcomeModel):
         self._effect = self._trees.make(
             features, EFFECT_FOREST_SD, self._random, basis, minor=True, alpha=0.5
         )
-        self._model = ProbitSampler(
-            linear, [self._forest(features), self._effect], self._training_rows, self._random
-        )
+        return linear, [self._forest(features), self._effect]
 
     def sweep(self, trees: bool = True) -> None:
         self._model.update(self._response, trees)
@@ -249,11 +259,16 @@ class CausalForest(OutcomeModel):
             self._model.update_forest(self._response, self._effect)
 
     def draw(self) -> Draw:
-        coefficients = self._model.linear.coefficients
+        model = self._model
+        return {"risks": model.marginal(self._in_each_arm(model.linear, model.index))}
+
+    def _in_each_arm(self, linear: LinearTerms, index: Floats) -> Floats:
+        """Each row's index if treated and if not, from that in its own arm."""
+        coefficients = linear.coefficients
         slopes = self._modifiers @ coefficients[-self._modifiers.shape[1] :].astype(np.float32)
         effect = coefficients[1] + slopes + self._effect.predict()
-        control = self._model.index - effect * self._treated
-        return {"risks": self._model.marginal(np.array([control + effect, control]))}
+        control = index - effect * self._treated
+        return np.array([control + effect, control])
 
 
 class Monotone(OutcomeModel):

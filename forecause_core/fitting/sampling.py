@@ -77,7 +77,7 @@ def build_problem(
     if not (weights[study.treated].any() and weights[~study.treated].any()):
         raise ForecauseError("Every row in one arm has a weight of zero. Check the weights.")
     units = study.sampling.row_units if study.sampling.is_clustered else None
-    outcome = 1 - study.response if settings.swaps_outcome else study.response
+    outcome, by_row = OUTCOME_MODELS[model].observe(study, settings.swaps_outcome)
     # Weights are sorted by rank, which their scale does not change.
     keys = [*tree_features(weights[:, None]).T, *ranks.T, outcome, study.treated]
     order = canonical_order(keys, [codes for codes in (units, study.within) if codes is not None])
@@ -104,12 +104,12 @@ def build_problem(
         weighting,
         comparable,
     )
-    return problem, order, constants
+    return problem, order, constants | by_row
 
 
 def _provisional(problem: Problem) -> float | None:
     """An effect to show until there are draws, where one is quick and well posed."""
-    if problem.weighting:
+    if problem.weighting or not OUTCOME_MODELS[problem.model].has_effects:
         return None
     some = slice(None, None, 1 + len(problem.treated) // _ROUGH_ROWS)
     linear, treated = problem.predictors.linear[some], problem.treated[some]
@@ -146,7 +146,7 @@ class Run:
                         buffer.put(chain, place, draw)
                 report(count, effects[0, :, : start + count].mean())
             last = doublings == most_doublings or 2 * draws * thin * self._rows > _MOST_ROW_SWEEPS
-            if last or _converged(effects):
+            if last or np.isnan(effects).all() or _converged(effects):
                 break
             first, thin = draws // 2, 2 * thin
             effects[..., :first] = effects[..., 1::2]
@@ -179,7 +179,8 @@ class Run:
         def report(steps: int, provisional: float | None) -> None:
             nonlocal done
             done += steps
-            self._provisional = self._provisional if provisional is None else float(provisional)
+            if provisional is not None and not np.isnan(provisional):
+                self._provisional = float(provisional)
             self._listener(Progress(start + (end - start) * done / total, stage, self._provisional))
 
         return report

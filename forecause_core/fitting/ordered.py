@@ -1,0 +1,133 @@
+"""The model of any ordered outcome: a number, ordered levels, or a time to an event."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+from scipy.special import ndtr, ndtri
+
+from forecause_core.arrays import Flags, Floats
+from forecause_core.data.categories import Categories, categories
+from forecause_core.data.study import Study
+from forecause_core.errors import ForecauseError
+from forecause_core.fitting.cuts import Cuts, normal_scores, pooled_cuts
+from forecause_core.fitting.features import Predictors
+from forecause_core.fitting.models import CausalForest, Draw
+from forecause_core.fitting.probit import OVERRELAXATION
+from forecause_core.fitting.problem import Problem
+
+# The prior guess at the noise's SD, in normal scores, and the rows that it is worth.
+_NOISE_GUESS, _NOISE_ROWS = 0.6, 3
+# In noise SDs. Only an outcome that the covariates all but determine comes near these.
+_CUT_LIMIT, _LOCATION_LIMIT = 40.0, 50.0
+_GRID = 128
+
+
+class Ordered(CausalForest):
+    """P(category > k | x, arm) = Φ(location - cut k), with a causal forest and each arm's own cuts.
+
+    The sampler works on the scale of the outcome's normal scores and learns the noise's SD, by
+    which each draw is divided. So the priors suit the index however much of the outcome it
+    explains, and one Gibbs draw rescales the index and every cut together.
+    """
+
+    has_effects = False
+
+    def __init__(self, problem: Problem, propensity: Floats, random: Generator) -> None:
+        highest, rows = np.abs(problem.response).astype(np.intp), problem.training_rows
+        lowest = np.where(problem.response < 0, 0, highest)
+        if lowest[rows].max() <= highest[rows].min():
+            raise ForecauseError(
+                "The outcome must vary among the rows whose weight is above zero. "
+                "Check the outcome and the weights."
+            )
+        observed = Categories(lowest, highest, int(highest.max()) + 1)
+        pooled = pooled_cuts(observed, rows)
+        self._cuts = Cuts(observed, pooled, problem.treated, rows, random)
+        self._residual, self._sd = normal_scores(observed, pooled), 1.0
+        super().__init__(replace(problem, response=self._residual.copy()), propensity, random)
+
+    @staticmethod
+    def observe(study: Study, swapped: bool) -> tuple[Floats, dict[str, Floats]]:
+        """Each row's category or, for a censored time, minus the highest that it is given.
+
+        A row that is censored late in a period is taken to have outlasted it, as in a life table.
+        Counting a period's events but none of its censored rows would overstate the risk.
+        """
+        lowest, highest, _ = categories(study)
+        censored, codes = lowest < highest, highest.astype(float)
+        if study.follow_up:
+            times = study.follow_up.times
+            middles = pd.Series(times).where(~censored).groupby(highest).transform("median")
+            codes[censored] = ((times >= middles.to_numpy()) - highest)[censored]
+        return codes, {"categories": highest.astype(np.float32)}
+
+    @staticmethod
+    def encode(response: Floats) -> tuple[Floats, dict[str, Floats]]:
+        return response, {}
+
+    @staticmethod
+    def events(response: Floats) -> Flags:
+        return np.zeros(len(response), bool)
+
+    def _build(self, predictors: Predictors) -> None:
+        self._terms, self._forests = self._parts(predictors)
+        self._index = np.zeros(len(self._treated))
+        if not self._training_rows.all():
+            self._terms.use_rows(self._training_rows)
+            for forest in self._forests:
+                forest.use_rows(self._training_rows)
+
+    def sweep(self, trees: bool = True) -> None:
+        residual, variance = self._residual, self._sd**2
+        self._cuts.move_latents(residual, self._index, self._sd)
+        self._cuts.update(residual, self._index, self._sd)
+        # Overrelaxing helps only as far as the latents are loose.
+        self._terms.update(residual, variance, OVERRELAXATION * self._cuts.open_share)
+        for forest in [*self._forests, self._effect] if trees else []:
+            forest.update(residual, variance)
+        self._index = sum((forest.fitted for forest in self._forests), self._terms.fitted)
+        used = residual[self._training_rows]
+        squares = _NOISE_ROWS * _NOISE_GUESS**2 + used @ used
+        self._sd = float(squares / self._random.chisquare(_NOISE_ROWS + len(used))) ** 0.5
+
+    def draw(self) -> Draw:
+        own, cluster_variance = self._terms.cluster_effects()
+        sd = (self._sd**2 + cluster_variance) ** 0.5
+        locations = self._in_each_arm(self._terms, self._index - own) / sd
+        cuts = self._cuts.values / sd
+        if self._problem.weighting:
+            latents = (self._index + self._residual) / sd
+            for line, arm in enumerate([self._treated, ~self._treated]):
+                rows = arm & self._training_rows
+                weights = self._problem.bootstrap(rows, self._random)
+                cuts[line] = weighted_cuts(
+                    cuts[line], locations[line, rows], latents[rows], weights
+                )
+        centres = cuts.mean(axis=1, keepdims=True)
+        # Clipping the cuts would merge categories, where a little more noise only blurs them.
+        blur = max(np.abs(cuts - centres).max() / _CUT_LIMIT, 1)
+        return {
+            "locations": ((locations - centres) / blur).clip(-_LOCATION_LIMIT, _LOCATION_LIMIT),
+            "cuts": (cuts - centres) / blur,
+        }
+
+    def effects(self, chances: Floats, draw: Draw) -> Floats:
+        return np.full(3, np.nan)
+
+
+def weighted_cuts(cuts: Floats, locations: Floats, latents: Floats, weights: Floats) -> Floats:
+    """The population's cuts: those at which the model gives each category its weighted share.
+
+    If the chance of being sampled depends on the outcome, the sample's own cuts do not. Their
+    shares count for one row, so that an empty category keeps some chance.
+    """
+    weights = weights / weights.sum()
+    masses, edges = np.histogram(locations, _GRID, weights=weights)
+    grid = np.linspace(locations.min() - 6, locations.max() + 6, _GRID)
+    modelled = ndtr(grid[:, None] - (edges[1:] + edges[:-1]) / 2) @ masses
+    seen = np.bincount(np.searchsorted(cuts, latents), weights, len(cuts) + 1).cumsum()[:-1]
+    shares = seen + (np.interp(cuts, grid, modelled) - seen) / (len(weights) + 1)
+    wanted, known = (ndtri(chances.clip(1e-12, 1 - 1e-12)) for chances in (shares, modelled))
+    return np.maximum.accumulate(np.interp(wanted, known, grid))
