@@ -4,7 +4,7 @@ Plain numbers take one cast. Other work is done once for each distinct spelling,
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
@@ -19,7 +19,7 @@ MISSING = ["", ".", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "\\n", "#
 MISSING += ["#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?"]  # a spreadsheet's errors
 # Among words these can be real levels; among numbers or dates they cannot.
 _NOT_A_NUMBER = r"(?i)^([-–—]+|\.[a-z_.]|\.\.\.|missing|unknown|n\.?d\.?|\p{Sc}\s*-|-\s*\p{Sc})$"
-_SHOWS_MARK = re.compile(r"[^\w.,]*(?:0(?=[.,])|[1-9]\d*(?:\D\d{3})*(?!.\d{3}\b))([.,])\d+[^\w.,]*")
+_SHOWS_MARK = re.compile(r"[^\w.,]*(?:0|[1-9]\d*(?:\D\d{3})*(?!.\d{3}\b))([.,])\d+[^\d.,]{0,5}")
 _PROBE = 64
 
 
@@ -29,14 +29,13 @@ class Spelling:
 
     decimal: str | None = None
     day_first: bool | None = None
-    missing: Iterable[object] = ()
+    missing: Sequence[object] = ()
     keep_case: bool = False
     usual: str | None = "."
 
     @property
     def gaps(self) -> list[str]:
-        one = isinstance(self.missing, str | int | float)
-        return [str(value).strip() for value in ([self.missing] if one else self.missing)]
+        return [str(value).strip() for value in self.missing]
 
     @property
     def gap_numbers(self) -> list[float]:
@@ -52,11 +51,13 @@ def absent(words: pa.Array, extra: Iterable[str] = ()) -> pa.Array:
     return pc.is_in(pc.utf8_lower(words), pa.array([*MISSING, *map(str.lower, extra)]))
 
 
-def evident_mark(column: pa.ChunkedArray) -> str | None:
-    """The decimal mark, if the first values show it: 0,5 and 1,25 do, but 1,250 does not."""
+def evident_mark(column: pa.ChunkedArray, far: bool = False) -> str | None:
+    """The decimal mark, if the first values or any ``far`` ones show it: 1,25 does, not 1,250."""
     first = column.slice(0, 30 * _PROBE).drop_null().slice(0, _PROBE).to_pylist()
+    first += column.filter(pc.match_substring(column, ","))[:_PROBE].to_pylist() if far else []
     mark = next((match[1] for match in map(_SHOWS_MARK.fullmatch, first) if match), None)
-    return mark if mark and all(word.count(mark) < 2 for word in first) else None  # not 1,2,3
+    other = rf"[{mark}].*[{mark}]|^\D{{8}}"  # lists such as 1,2,3, or words
+    return mark if mark and not any(re.search(other, word) for word in first) else None
 
 
 def type_column(

@@ -65,6 +65,8 @@ def typed_frame(
     }
     text = {name: pa.chunked_array(pa.array(c.array)) for name, c in typed.items() if is_text(c)}
     marks = {name: evident_mark(column) for name, column in text.items()}
+    if not any(marks.values()) and any(numerals.found(c[:999], r"\d\.\d") for c in text.values()):
+        marks = {name: evident_mark(column, far=True) for name, column in text.items()}
     if shown := set(marks.values()) - {None}:
         agreed = shown.pop() if len(shown) == 1 else None
         spelling = replace(spelling, decimal=spelling.decimal or agreed, usual=None)

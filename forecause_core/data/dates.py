@@ -9,7 +9,8 @@ _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 # The shape of a whole date. pandas would also take "3", "May" or "10:30" for one.
 DATE = (
     rf"(?i)^(?:(?:\d{{4}}|\d\d?)[-/.]\d\d?[-/.](?:\d{{4}}|\d\d?)|(?:[a-z]+day,? )?"
-    rf"(?:{_DAY}[- /]?{_MONTH}|{_MONTH} {_DAY}),?[- /]?(?:\d{{4}}|\d\d))(?:[ T,]+\d\d?:\d\d.*)?$"
+    rf"(?:{_DAY}[- /]?{_MONTH},?[- /]?|{_MONTH} {_DAY},? \d\d)(?:\d\d){{1,2}})"
+    r"(?:[ T,]+\d\d?:\d\d.*)?$"
 )
 _SHORT_YEAR = r"^(\d\d?[-/.]\d\d?[-/.]|\d\d?[- /]?[A-Za-z]+[- /]?)"
 _YEAR_LAST = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})"

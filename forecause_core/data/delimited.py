@@ -54,12 +54,12 @@ def guessed(encoding: str, text: str) -> list[str]:
 
 def split(data: bytes, delimiter: str | None, header_row: int | None) -> tuple[layout.Grid, str]:
     """The cells of UTF-8 text, and the separator between them."""
-    head = next(_HEAD.finditer(data))[0]
-    delimiter = delimiter or _delimiter(head.decode())
+    delimiter = delimiter or _delimiter(next(_HEAD.finditer(data))[0].decode())
     if len(delimiter.encode()) != 1 or delimiter in '"\n\r':
         raise ForecauseError(f'The separator must be one plain character, not "{delimiter}".')
-    if delimiter == " ":  # R's write.table has \" for a quote inside a cell.
-        head, data = head.replace(b'\\"', b'""'), data.replace(b'\\"', b'""')
+    if delimiter == " ":  # As in R, a run of spaces is one, and \" is a quote inside a cell.
+        data = re.sub(rb" (?<![^\n ] )", b"", data).replace(b'\\"', b'""')
+    head = next(_HEAD.finditer(data))[0]
     counts = _rows(head, delimiter, 1)[1]
     rows = layout.as_rows(_rows(head, delimiter, max(counts.values(), default=1))[0])
     rows = [row[: counts.get(i, 1)] for i, row in enumerate(rows)]

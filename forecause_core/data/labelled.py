@@ -92,11 +92,10 @@ def apply_labels(
         coded = {float(code): label for code, label in labels.items() if not isinstance(code, str)}
         variables[name] = Variable(description, coded, nominal)
         own, column = labelled_too(spelling, variables[name]), frame[name]
-        gaps = {*own.gap_numbers, *own.gaps, ""}
-        present = set(column.dropna().unique()) - gaps if labels else set()
+        present = set(column.dropna().unique() if labels else ()) - {*own.gap_numbers, *own.gaps}
         used = {code: labels[code] for code in sorted(present) if code in labels}
         units = [s for p, s in _UNITS[program].items() if re.match(p, shown_as, re.I)]
-        if used and len(used) == len(present):
+        if used and present <= {*used, ""}:
             if len(set(used.values())) < len(used):  # Codes that share a label stay apart.
                 used = {code: f"{level_name(code)}. {label}" for code, label in used.items()}
             frame[name] = column.map(used).astype(pd.CategoricalDtype(list(used.values())))

@@ -164,8 +164,10 @@ def _footer_start(grid: Grid, blank: Flags) -> int:
         valued = {j for j in cells if _values(rest[j][:9]) > len(rest[j][:9]) / 2}
         odd = {j for j in valued if not _VALUE.match(cells[j])}
         fitting = {j for j in cells if cells[j] in rest[j]} | (valued - odd)
-        out_of_place = bool(odd) or (blank[position - 1] and not spaced)
-        ragged, note = position in grid.ragged, _NOTE.match(label)
+        apart, note = blank[position - 1] and not spaced, _NOTE.match(label)
+        ragged, out_of_place = grid.ragged.get(position, 0), odd or apart
+        if ragged > width and not (note or apart):
+            break
         if _SUMMARY.match(label) and pc.sum(pc.equal(body.column(first), row[first])).as_py() == 1:
             seen = [cells[j] in rest[j] for j in cells if j > first and 0 < len(set(rest[j])) <= 5]
             if seen and all(seen) and not out_of_place:

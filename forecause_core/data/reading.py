@@ -10,21 +10,21 @@ import pandas as pd
 
 from forecause_core.data import delimited, formats, labelled, layout, limits, workbook
 from forecause_core.data.cells import Spelling
-from forecause_core.data.codebook import Variable, codebook
 from forecause_core.data.columns import listed, typed_frame
 from forecause_core.data.limits import capped
+from forecause_core.data.questions import as_list
 from forecause_core.errors import ForecauseError
 
 # What the libraries' errors mean, where it is not damage.
 _CAUSES = {
     "(?i)password": "it is protected by a password. Save a copy without one.",
     "Cannot detect": "it is damaged, or a sheet spans over 100 million cells. Save it as CSV.",
-    "MemoryError": (
+    "MemoryError|Cell limit": (
         "it needs far more memory than its size explains. In a sheet, the usual cause is a stray "
         "value far from the table: Ctrl+End goes to it. Delete that, or save the table as CSV."
     ),
     "straddl": "a row is longer than 8 MB, as when a quote is left open. Close or shorten it.",
-    "byte sequence|codec|Unicode|LookupError": "name its encoding (the encoding option).",
+    "byte sequence|codec|Unicode|LookupError": "it is in another encoding (the encoding option).",
     "magnitude": "a cell that is formatted as a time is too large for one. Format it as a number.",
 }
 
@@ -47,11 +47,6 @@ class Table:
     sheet: str | None = None
     sheets: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
-
-    @property
-    def codebook(self) -> dict[str, Variable]:
-        """Each column's description and value labels, if the format has them."""
-        return codebook(self.frame)
 
     def summary(self) -> str:
         how = [f'{self.format}, sheet "{self.sheet}"' if self.sheet else self.format]
@@ -93,7 +88,7 @@ def read_table(
     name = name or ("The file" if isinstance(source, bytes) else Path(source).name)
     data = source if isinstance(source, bytes) else _load(Path(source))
     limits.check_bytes(len(data))
-    spelling = Spelling(decimal, day_first, missing, keep_case)
+    spelling = Spelling(decimal, day_first, as_list(missing), keep_case)
     chosen, sheets, grid = None, (), None
     try:
         if (found := formats.recognise(data)) in formats.PACKED:

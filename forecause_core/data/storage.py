@@ -127,8 +127,7 @@ def _to_bytes(index: pd.Index, about: dict[str, Any], tables: dict[str, pd.DataF
     levels = {} if span else {str(j): _labels(index, j) for j in range(index.nlevels)}
     tables = {"index": pd.DataFrame(levels), **tables}
     parts = {name: _pack(table) for name, table in tables.items()}
-    buffer = io.BytesIO()
-    write_zip(buffer, {"study.json": json.dumps(about, default=str).encode(), **parts})
+    write_zip(buffer := io.BytesIO(), {"study.json": json.dumps(about, default=str), **parts})
     return buffer.getvalue()
 
 
@@ -166,8 +165,7 @@ def _is_plain(kind: pa.DataType) -> bool:
 
 def _pack(frame: pd.DataFrame) -> bytes:
     table = pa.Table.from_pandas(frame, preserve_index=False).combine_chunks()
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
+    with pa.ipc.new_stream(sink := pa.BufferOutputStream(), table.schema) as writer:
         writer.write_table(table)
     return bytes(sink.getvalue())
 

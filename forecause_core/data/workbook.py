@@ -27,9 +27,10 @@ def read(data: bytes, sheet: str | None) -> tuple[list[str], str, list[str], lis
         raise ValueError("password")  # Calamine would say that it cannot detect the format.
     book, ods = CalamineWorkbook.from_filelike(file), "content.xml" in parts
     shown = {s.name: s.visible for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet}
-    visible = [name for name in shown if shown[name] == SheetVisibleEnum.Visible]
-    names = [sheet] if sheet in shown else visible or list(shown)
-    sheets = (book.get_sheet_by_name(name, load_merged_cells=not ods) for name in names)
+    names = (
+        [sheet] if sheet in shown else [n for n in shown if shown[n] == SheetVisibleEnum.Visible]
+    )
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=not ods) for name in names or shown)
     chosen = max(sheets, key=lambda s: sum(len(row) - row.count("") for row in s.iter_rows()))
     rows: list[list[Any]] = chosen.to_python(skip_empty_area=False)
     if ods:
@@ -55,13 +56,14 @@ def _fill(rows: list[list[Any]], top: int, left: int, bottom: int, right: int) -
 
 def _text(cell: object) -> str:
     """The number 1.234 is written 1.2340, so that it is never taken for 1234."""
+    if isinstance(cell, str) and (long := re.fullmatch(r"PT(\d+)H(\d+)M([\d.]+)S", cell)):
+        cell = timedelta(hours=int(long[1]), minutes=int(long[2]), seconds=float(long[3]))  # ODS
     if isinstance(cell, time):
         cell = datetime.combine(datetime.min, cell) - datetime.min
-    if isinstance(cell, timedelta):
-        cell = cell / timedelta(days=1)
-    if not isinstance(cell, float):
+    number = cell / timedelta(days=1) if isinstance(cell, timedelta) else cell
+    if not isinstance(number, float):
         return str(cell).replace("\0", "")
-    word = repr(cell).removesuffix(".0")
+    word = repr(number).removesuffix(".0")
     return word + "0" if word[-4:-3] == "." and "e" not in word else word
 
 
@@ -81,21 +83,21 @@ def _hidden_rows(parts: dict[str, bytes], sheet: str) -> int:
     return count
 
 
+def _count(element: ElementTree.Element, what: str) -> int:
+    return int(element.get(f"{_TABLE}number-{what}", 1))
+
+
 def _ods_layout(content: bytes, sheet: str) -> tuple[int, list[Any]]:
     """The count of hidden rows, and the merged blocks. Calamine reports neither."""
-
-    def count(element: ElementTree.Element, what: str) -> int:
-        return int(element.get(f"{_TABLE}number-{what}", 1))
-
     tables = {t.get(f"{_TABLE}name"): t for t in ElementTree.XML(content).iter(f"{_TABLE}table")}
     hidden, merged, i = 0, [], 0
     for row in tables[sheet].iter(f"{_TABLE}table-row"):
         j = 0
         for cell in row:
-            last = i + count(cell, "rows-spanned") - 1, j + count(cell, "columns-spanned") - 1
+            last = i + _count(cell, "rows-spanned") - 1, j + _count(cell, "columns-spanned") - 1
             merged += [((i, j), last)] if last != (i, j) else []
-            j += count(cell, "columns-repeated")
-        i += count(row, "rows-repeated")
+            j += _count(cell, "columns-repeated")
+        i += _count(row, "rows-repeated")
         if row.get(f"{_TABLE}visibility", "visible") != "visible" and any(map(len, row)):
-            hidden += count(row, "rows-repeated")
+            hidden += _count(row, "rows-repeated")
     return hidden, merged

@@ -13,6 +13,7 @@ import pytest
 import rdata
 
 import forecause_core as fc
+from forecause_core.data.codebook import codebook
 from forecause_core.data.reading import read_table
 from forecause_core.data.setup import prepare_study
 from forecause_core.errors import ForecauseError
@@ -55,6 +56,7 @@ def test_a_zip_of_two_tables_is_not_guessed_at():
         '"T" "X" "G"\n"1" 0 2.5 "a b"\n"2" 1 NA "c"\n"3" 1 -3 "a b"\n',
         '"T" "X" "G"\n"Al" 0 2,5 "a b"\n"Bo \\"B\\"" 1 NA "c"\n"Cy" 1 -3 "a b"\n',
         '"T","X","G"\n"9",0,2.5,"a b"\n"4",1,NA,"c"\n"7",1,-3,"a b"\n',
+        '  T    X G\n  0  2.5 "a b"\n  1   NA c\n  1   -3 "a b"\n',
         'T X G\n0 2.5 "a b"\n1 NA c\n1 -3 "a b"\n',
     ],
 )
@@ -90,7 +92,7 @@ def test_r_dates_and_value_labels():
         "d": [pd.Timestamp("2020-01-31"), pd.NaT],
         "s": ["No", "Yes"],
     }
-    assert found.codebook["s"].value_labels == {1: "Yes", 2: "No"}
+    assert codebook(found.frame)["s"].value_labels == {1: "Yes", 2: "No"}
 
 
 def test_a_workspace_gives_its_largest_data_frame_or_the_one_named(tmp_path):

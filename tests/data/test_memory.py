@@ -14,6 +14,7 @@ import xlsxwriter
 
 from tests.browser import ROOT
 from tests.data.test_workbooks import ROWS, ods, xls, xlsx
+from tests.runs.test_saved import edited, in_study, reference
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 
@@ -24,7 +25,9 @@ resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30))
 import forecause_core as fc
 from forecause_core.data.setup import prepare_study
 try:
-    print(prepare_study(fc.read_table(sys.stdin.buffer.read()).frame, "t", "y").rows, "rows")
+    if b"study.zip" in (data := sys.stdin.buffer.read()):
+        fc.load(data)
+    print(prepare_study(fc.read_table(data).frame, "t", "y").rows, "rows")
 except fc.ForecauseError as error:
     print(error)
 own = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
@@ -32,15 +35,6 @@ print(max(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) // 1024)
 """
 DELTA = {"use_dictionary": False, "column_encoding": {"s": "DELTA_BYTE_ARRAY"}}
 STUDY = pd.DataFrame({"t": [0, 1] * 3000, "y": [0, 0, 1] * 2000})
-
-
-def edited(data, part, old, new):
-    source = zipfile.ZipFile(io.BytesIO(data))
-    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name in source.namelist():
-            content = source.read(name)
-            archive.writestr(name, content.replace(old, new) if name == part else content)
-    return file.getvalue()
 
 
 def stray(cell, value="x"):
@@ -58,11 +52,12 @@ def stray_ods():
         b'</table:table-row><table:table-row><table:table-cell table:number-columns-repeated="80"/>'
         b'<table:table-cell office:value-type="float" office:value="1"/></table:table-row>'
     )
-    return edited(ods({"a": ROWS}), "content.xml", b"</table:table>", far + b"</table:table>")
+    end = b"</table:table>"
+    return edited(ods({"a": ROWS}), "content.xml", lambda xml: xml.replace(end, far + end))
 
 
 def long_parquet(**options):
-    text = pa.chunked_array([pa.array(["a" * 200_000] * 20)] * 300)
+    text = pa.chunked_array([pa.array(["a" * 100_000] * 20)] * 300)
     table = pa.Table.from_pandas(STUDY).append_column("s", text)
     pq.write_table(table, file := io.BytesIO(), compression="zstd", **options)
     return file.getvalue()
@@ -80,6 +75,16 @@ def many_rows():
     return file.getvalue()
 
 
+def inflating_analysis(**options):
+    """A saved analysis whose covariates would unpack to 1.6 GB."""
+    table = pa.table(dict.fromkeys(map(str, range(200)), pa.repeat(0.0, 10**6)))
+    options = pa.ipc.IpcWriteOptions(compression="zstd", **options)
+    with pa.ipc.new_stream(sink := io.BytesIO(), table.schema, options=options) as stream:
+        stream.write_table(table)
+    part, change = in_study("covariates", lambda _: sink.getvalue())
+    return edited(reference("v1_yes_no"), part, change)
+
+
 CASES = {
     "near stray cell": (lambda: stray("Z5000"), "60 rows"),
     "far formatting": (lambda: stray("XFD1048576", None), "60 rows"),
@@ -91,6 +96,8 @@ CASES = {
     "repeated text": (long_parquet, "6000 rows"),
     "repeated prefixes": (lambda: long_parquet(**DELTA), "more memory"),
     "R sequence": (long_sequence, "more memory"),
+    "saved analysis": (inflating_analysis, "compressed"),
+    "older Arrow": (lambda: inflating_analysis(metadata_version=pa.MetadataVersion.V4), "damaged"),
     "zip": (many_rows, "limit is 5,000,000"),
 }
 

@@ -70,6 +70,23 @@ def test_a_footer_is_skipped_and_named(below):
     assert "footer is skipped" in found.notes[-1]
 
 
+@pytest.mark.parametrize("last", ["poor,0.5,1,0,7\n", "good, very,0.5,1,0\n", "fair,0.5,1\n"])
+def test_a_faulty_last_row_is_no_footer(last):
+    with pytest.raises(ForecauseError, match=f"Line {ROWS + 2} has"):
+        read(RATED, last)
+
+
+@pytest.mark.parametrize("shows", ["0,5", "0,5 kg"])
+def test_a_decimal_comma_far_down_settles_the_other_columns(shows):
+    text = "x\tp\n" + "1.234\t1\n" * 3000 + f"2.500\t{shows}\n"
+    assert read_table(text.encode()).frame["x"][0] == 1234
+
+
+def test_words_and_lists_say_nothing_of_the_decimal_mark():
+    frame = table(a=["1,2", "1,2,3"], b=["1,5", "something else"]).assign(x=1.234)
+    assert read(frame).frame["x"][0] == 1.234
+
+
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)
 @given(st.integers(0, 10**6))
 def test_no_row_with_a_treatment_and_an_outcome_is_ever_lost(seed):
@@ -91,7 +108,7 @@ def test_a_guessed_encoding_is_shown_with_a_word(encoding, city):
     named = read_table(data, encoding=encoding)
     assert (named.frame["city"][1], named.notes) == (city, ())
     assert read(table(city=[city])).notes == ()
-    with pytest.raises(ForecauseError, match="name its encoding"):
+    with pytest.raises(ForecauseError, match="in another encoding"):
         read_table(data, encoding="utf-8")
 
 

@@ -11,6 +11,7 @@ from odf import opendocument, style, table, text
 
 from forecause_core.data.reading import read_table
 from forecause_core.errors import ForecauseError
+from tests.runs.test_saved import edited
 
 HEADER = ["site", "x", "t"]
 ROWS = [HEADER, *([f"Site {i // 3}", i + 0.125, i % 2] for i in range(6))]
@@ -106,6 +107,15 @@ def formatted(columns):
     return file.getvalue()
 
 
+def test_opendocument_durations_are_days():
+    data = ods({"a": [["stay", "t"], [36, 0], [18, 1]]})
+    for hours in (b"36", b"18"):
+        old = b'office:value-type="float" office:value="%s"' % hours
+        new = b'office:value-type="time" office:time-value="PT%sH00M00S"' % hours
+        data = edited(data, "content.xml", lambda xml, old=old, new=new: xml.replace(old, new))
+    assert read_table(data).frame["stay"].tolist() == [1.5, 0.75]
+
+
 def test_durations_are_days():
     frame = read_table(formatted({"[h]:mm": [1.5, 0.25], "mm:ss": [0.03125, 0.015625]})).frame
     assert frame.to_dict("list") == {"c0": [1.5, 0.25], "c1": [0.03125, 0.015625]}
@@ -125,14 +135,10 @@ def test_a_zip_that_disagrees_with_itself_on_a_timestamp_is_read():
 
 
 def test_a_password_is_named_only_where_there_is_one():
-    old = zipfile.ZipFile(io.BytesIO(ods({"Data": ROWS})))
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as new:
-        for name in old.namelist():
-            locked = b"><manifest:encryption-data/></manifest:file-entry>"
-            content = old.read(name)
-            new.writestr(name, content.replace(b"/>", locked) if "manifest" in name else content)
+    locked = b"><manifest:encryption-data/></manifest:file-entry>"
+    data = edited(ods({"Data": ROWS}), "META-INF/manifest.xml", lambda x: x.replace(b"/>", locked))
     with pytest.raises(ForecauseError, match="protected by a password"):
-        read_table(file.getvalue())
+        read_table(data)
     with pytest.raises(ForecauseError, match="damaged") as refusal:
         read_table(xls({"Data": ROWS})[:700])
     assert "password" not in str(refusal.value)
