@@ -165,22 +165,8 @@ class OutcomeModel(ABC):
 
     def effects(self, chances: Floats, draw: Draw) -> Floats:
         """The adjusted effect on all rows, the treated and the controls. ``chances`` holds the
-        propensity and any risks, as probabilities.
-
-        These decide how long the chains run. With clusters or weights, the effects that are
-        reported are doubly robust and resample the units, so these are and do as well.
-        """
-        problem, (propensity, p1, p0) = self._problem, chances
-        if not (problem.clusters or problem.weighting):
-            return problem.population_means(p1 - p0, propensity)
-        treated, least = self._treated, 0.5 / len(propensity) ** 0.5
-        errors = self._response - np.where(treated, p1, p0)
-        scaled = errors / np.where(treated, propensity, 1 - propensity).clip(least)
-        weights = problem.bootstrap(np.ones_like(treated), self._random)
-        on_treated = np.where(treated, self._response - p0, -propensity * scaled) @ weights
-        on_controls = np.where(treated, (1 - propensity) * scaled, p1 - self._response) @ weights
-        totals = np.array([on_treated + on_controls, on_treated, on_controls])
-        return totals / [weights.sum(), weights @ treated, weights @ ~treated]
+        propensity and any risks, as probabilities."""
+        return self._problem.population_means(chances[1] - chances[2], chances[0])
 
     def _columns(self, predictors: Predictors) -> tuple[Floats, Floats, Floats]:
         """The trees' columns, the linear ones, and a rough score for the outcome."""

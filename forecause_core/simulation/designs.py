@@ -111,11 +111,11 @@ def simulate(
     )
 
 
-def check_request(rows: int | None, effect: str) -> None:
+def check_request(rows: int | None, effect: str, most_rows: int = MAX_ROWS) -> None:
     if effect not in EFFECTS:
         raise ForecauseError(f"effect must be one of {', '.join(EFFECTS)}, not {effect!r}.")
-    if rows is not None and not 100 <= rows <= MAX_ROWS:
-        raise ForecauseError(f"rows must be from 100 to {MAX_ROWS:,}, not {rows}.")
+    if rows is not None and not 100 <= rows <= most_rows:
+        raise ForecauseError(f"rows must be from 100 to {most_rows:,}, not {rows}.")
 
 
 def plant(

@@ -25,6 +25,8 @@ from forecause_core.simulation.designs import (
 _COVARIATES = ["x1", "x2", "x3", "x4", "x5"]
 # Rows from which the population's effects are computed, to about 0.0005.
 _POPULATION_ROWS = 300_000
+# A sample is drawn from up to a hundred times as many simulated people.
+_MOST_ROWS = 50_000
 # The shares of a two-stage survey's PSUs that lie in each stratum.
 _STRATUM_SHARES = np.array([3, 4, 5, 6, 8, 10, 12, 14, 17, 21]) / 100
 
@@ -233,7 +235,7 @@ def simulate_sampled(
     """Draw a study of about this many rows. Size and confounder default to the design's own."""
     if design not in SAMPLED_DESIGNS:
         raise ForecauseError(f"design must be one of {', '.join(SAMPLED_DESIGNS)}, not {design!r}.")
-    check_request(rows, effect)
+    check_request(rows, effect, _MOST_ROWS)
     chosen = SAMPLED_DESIGNS[design]
     confounder = confounder or chosen.population.confounder
     population = replace(chosen.population, confounder=confounder, effect=EFFECTS[effect])

@@ -20,11 +20,6 @@ from forecause_core.simulation.sampled import simulate_sampled
 YES_NO_MODELS = ["causal_forest", "single_forest", "per_arm", "monotone"]
 
 
-@pytest.fixture(autouse=True)
-def short_runs(monkeypatch):
-    monkeypatch.setattr("forecause_core.fitting.sampling._MOST_DOUBLINGS", 0)
-
-
 def study_of(treated, response, x, within=None, **design):
     covariates = pd.DataFrame(x)
     roles = Role("t", "1", "0"), Role("y", *(("1", "0") if response.dtype == bool else ()))

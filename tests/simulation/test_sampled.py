@@ -49,4 +49,4 @@ def test_the_effect_can_be_turned_off_and_bad_requests_are_named():
     with pytest.raises(fc.ForecauseError, match="one of firms, villages"):
         simulate_sampled("panel")
     with pytest.raises(fc.ForecauseError, match="rows must be"):
-        simulate_sampled("firms", 5)
+        simulate_sampled("two_stage", 1_000_000)
