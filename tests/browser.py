@@ -8,12 +8,15 @@ import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
 
 import psutil
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[1]
 PATIENCE = 90_000
+# Expert settings under which even a small study takes minutes.
+ENDLESS = {"Draws kept": 2000, "Trees": 200, "Run length (multiple)": 64}
 expect.set_options(timeout=PATIENCE)
 
 
@@ -126,6 +129,45 @@ def upload(page, path):
 
 def set_role(page, column, role):
     page.get_by_label(f"Role of {column}", exact=True).select_option(role)
+    settle(page)
+
+
+def address(page):
+    return dict(parse_qsl(urlsplit(page.url).query))
+
+
+def unfold(page, title):
+    summary = page.locator("summary", has_text=title)
+    if not summary.evaluate("summary => summary.parentElement.open"):
+        summary.click()
+        settle(page)
+
+
+def set_expert(page, values):
+    unfold(page, "Expert settings")
+    for label, value in values.items():
+        box = page.get_by_role("spinbutton", name=label)
+        if box.input_value() != str(value):
+            box.fill(str(value))
+            box.press("Enter")
+            settle(page)
+
+
+def create_link(page, name, rows):
+    """On Share. Gives the link's address."""
+    page.get_by_role("textbox", name="A name for the link").fill(name)
+    if page.get_by_role("checkbox", name="Include row-level detail").is_checked() != rows:
+        page.get_by_text("Include row-level detail").click()
+    page.get_by_role("button", name="Create link").click()
+    expect(page.get_by_text(f"{name}: made on")).to_be_visible()
+    settle(page)
+    return page.get_by_test_id("stCode").filter(has_text="?share=").first.inner_text()
+
+
+def delete_project(page):
+    page.get_by_role("button", name="Delete this project").click()
+    page.get_by_role("button", name="Delete for good").click()
+    expect(page.get_by_text("is deleted from this server")).to_be_visible()
     settle(page)
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import streamlit as st
 
 from forecause_core.errors import ForecauseError
+from forecause_core.runs.projects import Project
 from forecause_core.runs.store import Entry
 from pages.ui import browser_list, choices, navigation, text
 from pages.ui.visitor import Access, access, is_owner, owner_token, project
@@ -70,7 +71,7 @@ def close() -> None:
     """Leave the project or link, and let go of all that this session holds of it."""
     choices.stored().clear()
     for key in list(st.session_state):
-        if key in ("jobs", "drawn", "deleted") or str(key).startswith("setup"):
+        if key in ("jobs", "downloads", "drawn", "deleted") or str(key).startswith("setup"):
             del st.session_state[key]
 
 
@@ -172,11 +173,21 @@ def require_fit() -> "Fit":
             study, settings = held.analysis.study, held.analysis.settings
             arrays = progress.result(fit_task(study, settings), "fit")
             if arrays is None:
-                if is_owner():
-                    st.page_link(navigation.path("data"), label="Back to Data and the list of fits")
+                if own := project():
+                    _offer_way_back(own, require_access().entry)
                 raise navigation.Unavailable
             held.fit = assemble(study, settings, arrays)
         return held.fit
+
+
+def _offer_way_back(own: Project, unfinished: Entry) -> None:
+    """From a fit that is running, was cancelled or has failed."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        earlier = [fit for fit in own.fits if fit.made < unfinished.made]
+        if earlier and st.button(f"Back to fit {own.number(earlier[-1])}", key="earlier_fit"):
+            show_fit(earlier[-1].id)
+            st.rerun()
+        st.page_link(navigation.path("data"), label="Back to Data")
 
 
 @dataclass
