@@ -16,7 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 ROOT = Path(__file__).parents[1]
 PATIENCE = 90_000
 # Expert settings under which even a small study takes minutes.
-ENDLESS = {"Draws kept": 2000, "Trees": 200, "Run length (multiple)": 64}
+ENDLESS = {"Draws kept": 5000, "Trees": 5, "Run length (multiple)": 64}
 expect.set_options(timeout=PATIENCE)
 
 

@@ -9,6 +9,7 @@ from forecause_core.fitting.settings import MODEL_VERSION
 from forecause_core.posterior import Fit
 from forecause_core.runs import analyses, cache, tasks
 from forecause_core.runs.fits import assemble, fit_task
+from forecause_core.runs.home import StorageError
 from forecause_core.runs.provenance import versions
 from forecause_core.runs.store import Entry, fingerprint
 from forecause_core.sensitivity.effects import adjusted
@@ -29,7 +30,6 @@ class Summary:
     """
 
     task: str | None
-    file: str
     question: str
     rows: int
     covariates: list[str]
@@ -39,7 +39,7 @@ class Summary:
     def changes_from(self, earlier: "Summary | None") -> list[str]:
         if earlier is None:
             return self.choices
-        changes = [f"From {self.file}"] * (self.file != earlier.file)
+        changes = []
         for word, one, other in (("With", self, earlier), ("Without", earlier, self)):
             if names := [name for name in one.covariates if name not in other.covariates]:
                 changes.append(f"{word} {listed(names)}")
@@ -61,7 +61,6 @@ def of(entry: Entry) -> Summary:
     study, draft = analysis.study, Draft.from_dict(origin.get("set_up", {}))
     summary = Summary(
         None if analysis.fit else fit_task(study, analysis.settings).key,
-        origin.get("name", ""),
         words.levels(study),
         study.rows,
         list(study.covariates),
@@ -75,7 +74,9 @@ def with_effect(entry: Entry) -> Summary:
     summary = of(entry)
     if summary.effect:
         return summary
-    arrays = cache.load(tasks.SHELF, summary.task) if summary.task else {}
+    arrays = None
+    with suppress(StorageError):
+        arrays = cache.load(tasks.SHELF, summary.task) if summary.task else {}
     if arrays is None:
         return summary
     analysis = analyses.load(entry)

@@ -27,10 +27,10 @@ def side_by_side(project: Project) -> None:
     for fit in project.fits:
         with st.container(key=f"fit_{project.number(fit)}"):
             title, what, effect, actions = st.columns(_WIDTHS)
-            with title:
+            with title, st.container(gap=None):
                 shown = " (open)" * bool(current and current.entry.id == fit.id)
                 text.say(f"Fit {project.number(fit)}{shown}")
-                text.say(clock.moment(fit.made), "note")
+                text.say(f"{clock.moment(fit.made)}\n{_file(project, fit)}", "note")
             try:
                 summary = fit_summary.with_effect(fit)
             except ForecauseError as error:
@@ -55,7 +55,7 @@ def switch(project: Project, current: Entry) -> None:
             changes = "; ".join(summary.changes_from(earlier))
             if earlier and summary.question != earlier.question:
                 changes = summary.question
-            about, earlier = changes or summary.file, summary
+            about, earlier = "; ".join(filter(None, [_file(project, fit), changes])), summary
         except ForecauseError:
             about = "damaged"
         label = f"Fit {project.number(fit)}" + f": {about}" * bool(about)
@@ -70,6 +70,13 @@ def switch(project: Project, current: Entry) -> None:
         label_visibility="collapsed",
         width=640,
     )
+
+
+def _file(project: Project, fit: Entry) -> str:
+    """The name of the fit's file, where there could be any doubt about it."""
+    origin = fit.details.get("origin") or {}
+    evident = all(file.id == origin.get("file") for file in project.files)
+    return "" if evident else origin.get("name", "")
 
 
 def _described(summary: Summary, earlier: Summary | None) -> str:

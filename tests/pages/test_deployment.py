@@ -103,9 +103,9 @@ def token(tutorial_fit):
     return remember(StoredStudy(tutorial_fit.study, tutorial_fit.settings))
 
 
-def sign_in(page):
+def sign_in(page, user="ann"):
     page.get_by_role("button", name="Sign in").click()
-    page.get_by_role("textbox", name="sub").fill("ann")
+    page.get_by_role("textbox", name="sub").fill(user)
     page.get_by_role("button", name="Authorize").click()
 
 
@@ -146,6 +146,22 @@ def test_sign_in_and_a_deep_link_through_nginx(page, provider, home, token, tmp_
         page.goto(f"{url}/explore?analysis={token}")
         sign_in(page)
         expect(ui.headline(page)).to_be_visible()
+
+
+def test_only_its_maker_sees_a_project_in_a_shared_browsers_list(page, provider, home, tmp_path):
+    (path := tmp_path / "private.csv").write_text("a,b\n1,2\n")
+    with deployed(home, tmp_path, provider.server_port) as (_, url):
+        for visit, (user, listed) in enumerate([("ann", 0), ("bob", 0), ("ann", 1)]):
+            page.goto(url)
+            sign_in(page, user)
+            expect(page.get_by_text("Try an example")).to_be_visible()
+            ui.settle(page)
+            expect(page.get_by_role("button", name="Open", exact=True)).to_have_count(listed)
+            if visit == 0:
+                ui.upload(page, path)
+            with page.expect_event("load"):
+                page.get_by_role("button", name="Sign out").click()
+            page.wait_for_timeout(1000)  # A sign-in's time of issue is in whole seconds.
 
 
 def test_a_sign_in_ends_after_eight_hours(page, provider, claims, home, token, tmp_path):

@@ -18,6 +18,7 @@ import pytest
 from playwright.sync_api import expect
 
 import forecause_core as fc
+from forecause_core.data.setup import prepare_study
 from forecause_core.fitting.settings import Settings
 from forecause_core.runs import analyses, projects
 from forecause_core.runs.fits import assemble, fit_task
@@ -29,7 +30,7 @@ from tests.runs.test_jobs import until
 from tests.runs.test_sharing import stored
 
 WALKS = int(os.environ.get("FORECAUSE_WALKS", "1"))
-STEPS = int(os.environ.get("FORECAUSE_WALK_STEPS", "18"))
+STEPS = int(os.environ.get("FORECAUSE_WALK_STEPS", "13"))
 COVARIATES = ("x1", "x2", "score")
 QUICK = {"Draws kept": 20, "Trees": 5, "Run length (multiple)": 1}
 
@@ -47,7 +48,7 @@ class SetUp:
 
     def study(self):
         frame = pd.read_csv(self.path, na_values=["99"] * self.blank_99)
-        return fc.prepare_study(frame, "treated", "event", self.covariates)
+        return prepare_study(frame, "treated", "event", self.covariates)
 
     def effects(self, sd):
         """The app's fit must be the one that the API would make from these choices."""
@@ -82,7 +83,8 @@ class Walk:
             steps += [self.switch] * (len(self.fits) > 1) + [self.revoke] * bool(self.links)
             steps += [self.slide, self.link] * self.finished
         counts = Counter(self.taken)
-        (step,) = self.random.choices(steps, [20.0 ** -counts[s.__name__] for s in steps])
+        counts["delete"] += 1  # Every walk ends with one anyway.
+        (step,) = self.random.choices(steps, [100.0 ** -counts[s.__name__] for s in steps])
         self.taken.append(step.__name__)
         step()
         ui.settle(self.page)

@@ -4,9 +4,10 @@ import time
 
 import streamlit as st
 
+from forecause_core.errors import ForecauseError
 from forecause_core.runs import projects
 from forecause_core.runs.store import Entry
-from pages.ui import state
+from pages.ui import state, text
 
 FORMATS = "CSV, TSV, Excel, Parquet, Stata, SPSS, SAS or R"
 _CHOSEN = "chosen"
@@ -35,8 +36,12 @@ def take(label: str, after: Entry | None = None) -> None:
     # A new uploader is empty, and Streamlit lets go of the old one's copy.
     st.session_state.uploads = uploads + 1
     token = state.require_owner() if after else projects.new_secret()
-    with st.spinner("Storing the file"):
-        file = projects.add_file(token, upload.name, upload.getvalue())
+    try:
+        with st.spinner("Storing the file"):
+            file = projects.add_file(token, upload.name, upload.getvalue())
+    except ForecauseError as error:  # The rest of the page stays, so that room can be made.
+        text.say(str(error), "error")
+        return
     if after:
         Draft.load(after).successor(after.details["name"]).save(file)
         state.reset_controls()
