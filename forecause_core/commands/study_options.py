@@ -61,6 +61,35 @@ def add_arguments(parser: argparse.ArgumentParser, saved: bool = False) -> None:
             flag, action="append", nargs=2, metavar=("COLUMN", "VALUE"), help=meaning
         )
 
+    design = parser.add_argument_group("the study's design")
+    for flag, meaning in (
+        ("--cluster", "its levels are the independent units: firm, school, PSU"),
+        ("--weights", "sampling weights"),
+        ("--strata", "a survey's strata"),
+        ("--counts", "how many people each row stands for"),
+        ("--within", "compare the arms within its levels, as fixed effects do"),
+    ):
+        design.add_argument(flag, metavar="COLUMN", help=meaning)
+    design.add_argument(
+        "--prevalence",
+        type=float,
+        metavar="SHARE",
+        help="for a case-control sample, the population's share with the event",
+    )
+    design.add_argument(
+        "--not-design", action="append", metavar="A,B", help="columns that only look like these"
+    )
+    design.add_argument(
+        "--imputation",
+        action="append",
+        nargs=2,
+        metavar=("COLUMN", "NUMBER"),
+        help="of stacked imputations, the one to use",
+    )
+    design.add_argument(
+        "--duplicates", choices=["drop", "keep"], help="use one of each repeated row, or all"
+    )
+
     reading = parser.add_argument_group("reading the file (each is worked out when left out)")
     reading.add_argument("--sheet", help="the sheet of a workbook, or the data frame of an R file")
     reading.add_argument("--catalog", metavar="FILE", help="a SAS file's .sas7bcat of value labels")
@@ -133,6 +162,15 @@ def load_study(args: argparse.Namespace) -> "Study":
         valid_in=_by_column(args.valid_in),
         keep=split_names(args.keep, known),
         drop=split_names(args.drop, known),
+        cluster=args.cluster,
+        weights=args.weights,
+        strata=args.strata,
+        counts=args.counts,
+        prevalence=args.prevalence,
+        within=args.within,
+        not_design=split_names(args.not_design, known),
+        imputation=_by_column(args.imputation),
+        duplicates=args.duplicates,
     )
 
 

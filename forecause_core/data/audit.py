@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forecause_core.arrays import Flags, Floats
+from forecause_core.arrays import Flags, Floats, Indices
 from forecause_core.data.columns import is_category, kind
 from forecause_core.data.design import as_numbers
+from forecause_core.data.sampling import Sampling
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,8 @@ class ColumnFinding:
 class Arm:
     """``events`` is None for a continuous outcome; ``mean`` is the risk or the mean outcome.
 
-    A subset of a study can have an arm with no rows. Its ``mean`` is None.
+    The counts are of rows, and the mean is weighted by any sampling weights. A subset of a study
+    can have an arm with no rows. Its ``mean`` is None.
     """
 
     rows: int
@@ -61,7 +63,62 @@ class Covariate:
 
 
 @dataclass(frozen=True)
+class Groups:
+    """The groups that the arms are compared within, and those of them that hold one arm only."""
+
+    column: str | None
+    count: int
+    with_one_arm: int
+    rows_with_one_arm: int
+
+    @classmethod
+    def of(cls, column: str | None, codes: Indices, treated: Flags, weights: Floats) -> "Groups":
+        lone = codes[in_one_arm(codes, treated, weights)]
+        return cls(column, len(pd.unique(codes)), len(pd.unique(lone)), len(lone))
+
+
+@dataclass(frozen=True)
+class Design:
+    """How the rows were sampled.
+
+    Attributes
+    ----------
+    cluster, weights, strata : the columns in these roles
+    weighted : whether the rows have weights, which a prevalence gives them without a column
+    units : how many independent rows or clusters have a weight above zero
+    effective_rows : how many rows of equal weight are worth as much (Kish)
+    """
+
+    cluster: str | None
+    weights: str | None
+    strata: str | None
+    weighted: bool
+    units: int
+    stratum_count: int
+    effective_rows: float
+    within: Groups | None
+
+    @classmethod
+    def of(cls, sampling: Sampling, within: Groups | None) -> "Design | None":
+        """None for independent, unweighted rows."""
+        if sampling.is_simple and within is None and sampling.cluster_column is None:
+            return None
+        return cls(
+            sampling.cluster_column,
+            sampling.weight_column,
+            sampling.strata_column,
+            sampling.weights is not None,
+            sampling.unit_count,
+            sampling.unit_count - sampling.degrees_of_freedom,
+            sampling.effective_rows,
+            within,
+        )
+
+
+@dataclass(frozen=True)
 class Audit:
+    """``counts`` names the column by which rows were repeated; rows are then counted as people."""
+
     rows_read: int
     rows_used: int
     rows_left_out: tuple[RowsLeftOut, ...]
@@ -70,12 +127,19 @@ class Audit:
     control: Arm
     covariates: tuple[Covariate, ...]
     warnings: tuple[str, ...]
+    design: Design | None = None
+    counts: str | None = None
+    prevalence: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
+        """The fields as JSON types, without those that do not apply."""
+        given = {name: value for name, value in asdict(self).items() if value is not None}
+        return {k: list(v) if isinstance(v, tuple) else v for k, v in given.items()}
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Audit":
+        if design := fields.get("design"):
+            design = Design(**design | {"within": design["within"] and Groups(**design["within"])})
         return cls(
             fields["rows_read"],
             fields["rows_used"],
@@ -85,39 +149,62 @@ class Audit:
             Arm(**fields["control"]),
             tuple(Covariate(**entry) for entry in fields["covariates"]),
             tuple(fields["warnings"]),
+            design,
+            fields.get("counts"),
+            fields.get("prevalence"),
         )
 
     @classmethod
     def of(
-        cls, treated: Flags, response: Floats, covariates: pd.DataFrame, continuous: bool
+        cls,
+        treated: Flags,
+        response: Floats,
+        covariates: pd.DataFrame,
+        continuous: bool,
+        sampling: Sampling,
+        within: Groups | None,
     ) -> "Audit":
         """The audit of data from which nothing was left out."""
-        arms = [
-            Arm(len(y), None if continuous else int(y.sum()), float(y.mean()) if len(y) else None)
-            for y in (response[treated], response[~treated])
-        ]
-        balance = tuple(_balance(str(name), column, treated) for name, column in covariates.items())
-        return cls(len(treated), len(treated), (), (), arms[0], arms[1], balance, ())
+        weights = sampling.row_weights
+        arms = []
+        for y, w in ((response[arm], weights[arm]) for arm in (treated, ~treated)):
+            mean = float(np.average(y, weights=w)) if w.any() else None
+            arms.append(Arm(len(y), None if continuous else int(y.sum()), mean))
+        balance = tuple(_balance(str(n), c, treated, weights) for n, c in covariates.items())
+        design = Design.of(sampling, within)
+        return cls(len(treated), len(treated), (), (), arms[0], arms[1], balance, (), design)
 
 
-def _balance(name: str, column: pd.Series, treated: Flags) -> Covariate:
+def in_one_arm(groups: Indices, treated: Flags, weights: Floats) -> Flags:
+    """Whether each row's group lacks treated rows, or untreated ones, with a weight above zero."""
+    held = [np.bincount(groups, weights * arm) > 0 for arm in (treated, ~treated)]
+    return ~(held[0] & held[1])[groups]
+
+
+def _balance(name: str, column: pd.Series, treated: Flags, weights: Floats) -> Covariate:
     missing = column.isna().to_numpy()
     arms = [treated & ~missing, ~treated & ~missing]
     described = name, kind(column), int(missing.sum())
-    if not all(arm.any() for arm in arms):
+    if not all(weights[arm].any() for arm in arms):
         return Covariate(*described, None)
     if is_category(column):
         codes, levels = column.cat.codes.to_numpy(), column.cat.categories
-        means = np.array([np.bincount(codes[a], minlength=len(levels)) / a.sum() for a in arms])
+        totals = np.array([np.bincount(codes[arm], weights[arm], len(levels)) for arm in arms])
+        means = totals / totals.sum(axis=1, keepdims=True)
         variances = means * (1 - means)
     else:
         values = as_numbers(column)
-        parts = [values[arm] for arm in arms]
-        means = np.array([[part.mean()] for part in parts])
-        variances = np.array([[part.var()] for part in parts])
+        means, variances = np.array([_moments(values[a], weights[a]) for a in arms]).T[:, :, None]
     with np.errstate(divide="ignore", invalid="ignore"):
         differences = (means[0] - means[1]) / np.sqrt(variances.mean(axis=0))
     # Of two levels, which mirror each other, report the later: Yes rather than No.
     j = 1 if len(differences) == 2 else int(np.argmax(np.nan_to_num(np.abs(differences))))
     difference = float(differences[j]) if np.isfinite(differences[j]) else None
     return Covariate(*described, difference, str(levels[j]) if is_category(column) else None)
+
+
+def _moments(values: Floats, weights: Floats) -> tuple[float, float]:
+    """The mean and variance. Measuring from the first value keeps a constant's variance at 0."""
+    offsets = values - values[0]
+    mean = offsets @ weights / weights.sum()
+    return values[0] + mean, (offsets - mean) ** 2 @ weights / weights.sum()

@@ -8,10 +8,10 @@ import pandas as pd
 
 from forecause_core.arrays import Flags, Floats
 from forecause_core.data.codebook import Variable
-from forecause_core.data.columns import is_number
+from forecause_core.data.columns import is_number, listed
 from forecause_core.data.levels import as_typed
 from forecause_core.data.questions import Answer, Question
-from forecause_core.data.screening import words_of
+from forecause_core.data.screening import named_as_identifier, words_of
 
 # The codes that surveys and registries use: 7 to 9, 97 to 99, 996 to 999 and so on, 77, 888, 99.9.
 _HIGH_CODE = re.compile(r"[789]|9+[6-9]|7{2,}|8{2,}|9{2,}\.9+")
@@ -33,6 +33,19 @@ _GROUP_WORDS = {
 # A name with one of these is a count or a measurement, such as "days in hospital".
 _QUANTITY_WORDS = {"n", "no", "num", "number", "count", "days", "years", "in", "at", "to", "per"}
 _MOST_GROUPS = 60
+_CODE_WORDS = {
+    "code",
+    "icd",
+    "dx",
+    "diag",
+    "diagnosis",
+    "cpt",
+    "drg",
+    "naics",
+    "sic",
+    "zip",
+    "fips",
+}
 
 
 def missing_code_question(
@@ -154,6 +167,30 @@ def _spikes(values: Floats, counts: np.ndarray) -> np.ndarray:
         if 0 < place < len(values) - 1 and counts[place] >= 10 * beside.max():
             places.append(place)
     return np.array(places, dtype=int)
+
+
+def named_as_code(name: str) -> bool:
+    """Whether a column's numbers keep their spelling unasked, as the diagnosis 250.00 must."""
+    return named_as_identifier(name) or not _CODE_WORDS.isdisjoint(words_of(name))
+
+
+def spelling_question(name: str, words: pd.Series) -> Question | None:
+    """A question if reading text as numbers would merge many values, as it does 1.1 and 1.10."""
+    spellings = pd.Series(words.dropna().drop_duplicates().str.strip().unique())
+    numbers = pd.to_numeric(spellings, errors="coerce").dropna()
+    merged = numbers[numbers.duplicated(keep=False)].sort_values(kind="stable")
+    if merged.nunique() < max(2, numbers.nunique() / 3) or not (merged % 1).any():
+        return None
+    twins = spellings.loc[merged.index[:2]]
+    reason = (
+        f'"{name}" has values that are the same number but are written differently, such as '
+        f"{listed(twins)}. As codes they are different."
+    )
+    answers = (
+        Answer("Codes: keep their spelling", {"categories": [name]}),
+        Answer("Numbers: merge them", {"quantities": [name]}),
+    )
+    return Question((name,), reason, answers, "may be codes that differ only in their zeros")
 
 
 def stands_for_groups(name: str, column: pd.Series, variable: Variable) -> bool:

@@ -54,8 +54,9 @@ def _factor(
     product: Floats, inside: Flags, filled: np.ndarray, numbers: dict[str, Floats]
 ) -> str | None:
     """A column that equals ``product`` in the rows ``inside`` a level, and goes on outside it."""
+    probes = filled[:5].tolist()
     for name, values in numbers.items():
-        if np.allclose(values[filled[:20]], product[filled[:20]], rtol=1e-4):
+        if all(abs(values[row] - product[row]) <= 1e-4 * abs(product[row]) for row in probes):
             same = np.isclose(values[inside], product[inside], rtol=1e-4, equal_nan=True)
             if same.all() and (abs(values[~inside]) > 0).sum() >= 5:
                 return name

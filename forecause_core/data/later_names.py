@@ -43,9 +43,6 @@ def named_as_later(
     later = []
     for name in columns.columns:
         words = set(words_of(name))
-        if name.rpartition(" (")[0] in (treatment, outcome) and re.search(r"\(\d+\)$", name):
-            yield Leak(name, "has the same name as the treatment or the outcome", topic=_TOPIC)
-            continue
         if words & _END_OF_FOLLOW_UP and words <= _END_OF_FOLLOW_UP | _FILLERS:
             reason = "is named like a death or the end of follow-up"
             yield from _recorded_with(name, columns)

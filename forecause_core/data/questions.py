@@ -38,6 +38,7 @@ class Question:
         same topic and the same labels on their answers are asked as one.
     parts : where several questions are asked as one, each of them, for a user who answers them
         differently
+    number : a keyword that settles the question too, when the user gives it a number
     """
 
     columns: tuple[str, ...]
@@ -45,6 +46,7 @@ class Question:
     answers: tuple[Answer, ...]
     topic: str = ""
     parts: tuple["Question", ...] = ()
+    number: str | None = None
 
     def __str__(self) -> str:
         return self.reason
@@ -99,6 +101,9 @@ def instructions(question: Question) -> str:
     lines = [question.reason, *(f"    {part.reason}" for part in question.parts[:_DETAILED])]
     if len(question.parts) > _DETAILED:
         lines.append(f"    And {len(question.parts) - _DETAILED:,} more.")
+    if question.number:
+        typed = f"{_option(question.number)} NUMBER", f"{question.number}=NUMBER"
+        lines += [f"  Give the {question.number}", *(f"    {way}" for way in typed)]
     for answer in question.answers:
         keywords = answer.keywords.items()
         in_python = ", ".join(f"{keyword}={value!r}" for keyword, value in keywords)

@@ -32,15 +32,26 @@ def identifier(name: str, column: pd.Series) -> ColumnFinding | None:
     if not is_text(values) and not is_category(values):
         return None
     distinct = values.nunique()
-    sample = values.iloc[:: max(1, len(values) // 2_000)].astype("str")
-    words = sample.str.count(r"\s+").mean() + 1
-    if distinct > max(20, 0.5 * len(values)) and words >= 4:
+    if distinct > max(20, 0.5 * len(values)) and is_wordy(values):
         return ColumnFinding(name, f"is free text, with {distinct:,} different entries")
     if distinct >= (0.5 if named_as_identifier(name) else 0.9) * len(values):
         return ColumnFinding(
             name, f"is an identifier: {distinct:,} different values in {len(values):,} rows"
         )
     return None
+
+
+def is_key(name: str, column: pd.Series) -> bool:
+    """Whether a column is an identifier that differs in every row."""
+    if not column.iloc[:1000].is_unique or not column.is_unique:
+        return False
+    return identifier(name, column) is not None
+
+
+def is_wordy(column: pd.Series) -> bool:
+    """Whether the entries average four words or more, as a comment does and a name does not."""
+    sample = column.iloc[:: max(1, len(column) // 2_000)].astype("str")
+    return bool(sample.str.count(r"\s+").mean() + 1 >= 4)
 
 
 def may_be_rank(name: str, column: pd.Series, targets: list[Floats]) -> bool:

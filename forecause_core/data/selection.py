@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forecause_core.arrays import Flags
+from forecause_core.arrays import Indices
 from forecause_core.data import codes, derived, leaking_pairs, limits, screening
 from forecause_core.data.absence import absence_follows_outcome
 from forecause_core.data.audit import ColumnFinding
@@ -77,10 +77,10 @@ class ScreenedColumns:
 
 
 def select(
-    offered: pd.DataFrame, used: Flags, targets: Sequence[RoleValues], declared: Declared
+    offered: pd.DataFrame, rows: Indices, targets: Sequence[RoleValues], declared: Declared
 ) -> ScreenedColumns:
-    """Screen typed columns. One that is trusted stays, with a warning if it is suspect."""
-    frame, left_out, findings = _usable(offered, used, targets, declared)
+    """Screen typed columns in these rows. A trusted one stays, with a warning if it is suspect."""
+    frame, left_out, findings = _usable(offered, rows, targets, declared)
     # A dropped column is screened too, since it can be the evidence against another.
     findings = _leaks(frame, targets, declared) | findings
     left_out |= {name: ColumnFinding(name, BY_CHOICE) for name in declared.dropped}
@@ -120,14 +120,15 @@ def select(
 
 
 def _usable(
-    offered: pd.DataFrame, used: Flags, targets: Sequence[RoleValues], declared: Declared
+    offered: pd.DataFrame, rows: Indices, targets: Sequence[RoleValues], declared: Declared
 ) -> tuple[pd.DataFrame, dict[str, ColumnFinding], dict[str, Leak]]:
     """The columns that could be covariates, why the others cannot, and any that may be neither."""
     columns: dict[str, pd.Series] = {}
     left_out: dict[str, ColumnFinding] = {}
     doubtful: dict[str, Leak] = {}
+    in_use = offered.take(rows).reset_index(drop=True)
     for name in offered.columns:
-        column = offered[name] if used.all() else offered[name][used]
+        column = in_use[name]
         if is_number(column):
             column = column.where(np.isfinite(column))
         if unusable := screening.constant(name, column):
@@ -153,7 +154,7 @@ def _usable(
             coded = codes.stands_for_groups(name, column, declared.variable(name))
         is_levels = coded or is_text(column) or is_category(column)
         columns[name] = as_category(column) if is_levels else column
-    return pd.DataFrame(columns, index=offered.index[used], copy=False), left_out, doubtful
+    return pd.DataFrame(columns, index=in_use.index, copy=False), left_out, doubtful
 
 
 def _leaks(

@@ -3,15 +3,15 @@
 import difflib
 import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
 
-from forecause_core.arrays import Flags
-from forecause_core.data import leaks, levels, limits
-from forecause_core.data.audit import Audit, RowsLeftOut
+from forecause_core.arrays import Flags, Indices
+from forecause_core.data import codes, leaks, levels, limits, repeats, study_design
+from forecause_core.data.audit import RowsLeftOut
 from forecause_core.data.cells import Spelling
 from forecause_core.data.codebook import codebook
 from forecause_core.data.columns import (
@@ -19,14 +19,18 @@ from forecause_core.data.columns import (
     as_pandas,
     as_text,
     clean_name,
+    is_number,
+    is_text,
     level_name,
     listed,
     typed_frame,
     unique_names,
 )
+from forecause_core.data.design_questions import DesignAudit
 from forecause_core.data.questions import Answer, Question, as_list
 from forecause_core.data.selection import Declared, ask, select
 from forecause_core.data.study import Study
+from forecause_core.data.study_design import DesignColumns
 from forecause_core.errors import ForecauseError
 
 # The fewest rows that each arm, and each level of the outcome, may have; and how few are few.
@@ -51,6 +55,14 @@ class SetUp(TypedDict, total=False):
     keep, drop : columns to adjust for, or not, whatever the audit finds
     missing_in, valid_in : for each of some columns, values that mean missing there, and values
         that only look as if they do
+    cluster : the column whose levels are the independent units: firm, school, PSU
+    weights, strata : the columns of sampling weights, and of a survey's strata
+    counts : the column that says how many people each row stands for
+    prevalence : for a case-control sample, the population's share with the event
+    within : a column whose levels are adjusted for as fixed effects would
+    not_design : columns that look like part of a design, and are not
+    imputation : of stacked imputations, the one to use, as ``{".imp": 1}``
+    duplicates : "drop" to use one of each set of identical rows, or "keep" to use them all
     missing, decimal, day_first, keep_case : as for `read_table`
     """
 
@@ -68,6 +80,15 @@ class SetUp(TypedDict, total=False):
     drop: Names
     missing_in: Mapping[Any, object] | None
     valid_in: Mapping[Any, object] | None
+    cluster: Hashable | None
+    weights: Hashable | None
+    strata: Hashable | None
+    counts: Hashable | None
+    prevalence: float | None
+    within: Hashable | None
+    not_design: Names
+    imputation: Mapping[Any, object] | None
+    duplicates: str | None
     missing: Iterable[object]
     decimal: str | None
     day_first: bool | None
@@ -116,11 +137,18 @@ def prepare_study(
         bool(set_up.get("keep_case")),
     )
     header = pd.DataFrame(columns=unique_names(frame.columns))
-    codes = [name for key in _CODE_KEYWORDS for name in as_list(set_up.get(key))]
-    table, _, notes = typed_frame(frame, spelling, find_columns(header, codes))
+    table, _, notes = typed_frame(
+        frame, spelling, _code_columns(header, treatment, outcome, set_up)
+    )
     missing_in = _values_by_column(table, set_up.get("missing_in"))
     for name, values in missing_in.items():
         table[name] = typed_frame(table[[name]], replace(spelling, missing=values))[0][name]
+    imputation = _values_by_column(table, set_up.get("imputation"))
+    distinct, repeats_left_out = repeats.without_repeats(
+        table, imputation, set_up.get("duplicates")
+    )
+    if repeats_left_out:
+        table = table[distinct].reset_index(drop=True)
     t, y = find_columns(table, [treatment]) + find_columns(table, [outcome])
     if t == y:
         raise ForecauseError(f'"{t}" cannot be both the treatment and the outcome. Change one.')
@@ -137,6 +165,8 @@ def prepare_study(
         variables=codebook(table),
     )
     _check_overlap(t, y, kept, declared)
+    design = _design_columns(table, set_up)
+    design.check(t, y, [name for name in declared.trusted if name not in declared.dropped])
 
     if chosen is None:
         ask(_namesakes(table, t, y, [named, *declared.trusted, *declared.dropped]))
@@ -164,34 +194,107 @@ def prepare_study(
         set_up.get("continuous"),
         len(missing_in.get(y, ())),
     )
-    used, rows_left_out = _rows(arm, result)
-    targets = [
-        leaks.RoleValues("treatment", arm.role, arm.values[used]),
-        leaks.RoleValues("outcome", result.role, result.values[used]),
-    ]
-    warnings = _check_counts(targets)
-    _check_distinct(targets, table[t][used].equals(table[y][used]))
-
+    in_design = list(design.named().values())
     offered = [n for n in table.columns if n not in (t, y, named)] if chosen is None else chosen
-    columns = select(table[list(dict.fromkeys(offered + kept))], used, targets, declared)
+    offered = [name for name in dict.fromkeys(offered + kept) if name not in in_design]
+
+    settled = [*declared.coded, *declared.quantities, *declared.dropped]
+    ask(
+        codes.spelling_question(name, written)
+        for name, (_, written) in zip(table.columns, frame.items(), strict=True)
+        if is_text(written) and is_number(table[name]) and name in offered and name not in settled
+    )
+
+    sampled = study_design.repeated_rows(table, design.counts)
+    used, rows_left_out = _rows(sampled, arm, result)
+    rows = sampled[used]
+    # A row of a table of counts is looked at once, or every column would seem to name a group.
+    once = rows if design.counts is None else np.unique(rows)
+    signs = DesignAudit(
+        table.take(once),
+        _targets(arm, result, once),
+        design,
+        declared,
+        offered=[name for name in offered if name not in declared.dropped],
+        denied=[*find_columns(table, set_up.get("not_design", ())), *kept],
+    )
+    # These come first, since they change how many people there are.
+    ask([signs.rows_question(duplicates_settled=set_up.get("duplicates") is not None)])
+    targets = _targets(arm, result, rows)
+    warnings = _check_counts(targets)
+    _check_distinct(targets, table[t].take(rows).equals(table[y].take(rows)))
+
+    sampling = study_design.sampling_of(table, sampled, used, design)
+    if not (counted := sampling.row_weights > 0).all():
+        warnings = _check_counts(_targets(arm, result, rows[counted]), " of nonzero weight")
+    if (prevalence := set_up.get("prevalence")) is not None:
+        sampling = study_design.at_prevalence(sampling, targets[1], prevalence)
+    within = study_design.groups_of(table, rows, design, sampling, targets[0])
+    ask(signs.questions(prevalence_given=prevalence is not None))
+    warnings += study_design.check_arms(sampling, targets[0])
+    warnings += [repeats.ONE_IMPUTATION for values in imputation.values() if values != ("0",)]
+
+    columns = select(table[offered], rows, targets, declared)
     adjusted = columns.covariates
-    others = table.drop(columns=[t, y, *adjusted.columns])[used]
+    others = table.drop(columns=[t, y, *adjusted.columns]).take(rows).reset_index(drop=True)
     for name in others.columns.intersection(list(declared.coded)):
         others[name] = as_category(others[name])
     if named is not None:
-        others[named] = as_text(table[named][used])
+        others[named] = as_text(table[named].take(rows)).array
 
-    is_treated, response = targets[0].values == 1, targets[1].values
-    audit = replace(
-        Audit.of(is_treated, response, adjusted, result.role.active is None),
-        rows_read=len(table),
-        rows_left_out=rows_left_out,
-        columns_left_out=columns.left_out,
-        warnings=(*notes, *warnings, *columns.warnings),
+    index = frame.index[distinct] if repeats_left_out else frame.index
+    index = index if np.array_equal(rows, np.arange(len(index))) else index[rows]
+    study = Study(
+        arm.role,
+        result.role,
+        targets[0].values == 1,
+        targets[1].values,
+        adjusted.set_axis(index),
+        others.set_axis(index),
+        named,
+        sampling=sampling,
+        within=within,
+        within_column=design.within,
     )
-    index = frame.index if used.all() else frame.index[used]
-    adjusted, others = adjusted.set_axis(index), others.set_axis(index)
-    return Study(arm.role, result.role, is_treated, response, adjusted, others, named, audit)
+    audit = replace(
+        study.audit,
+        rows_read=len(sampled) + int((~distinct).sum()),
+        rows_left_out=repeats_left_out + rows_left_out,
+        columns_left_out=columns.left_out,
+        warnings=(*study_design.true_notes(notes, design), *warnings, *columns.warnings),
+        counts=design.counts,
+        prevalence=None if prevalence is None else float(prevalence),
+    )
+    return replace(study, audit=audit)
+
+
+def _targets(arm: levels.Coded, result: levels.Coded, rows: Indices) -> list[leaks.RoleValues]:
+    return [
+        leaks.RoleValues("treatment", arm.role, arm.values[rows]),
+        leaks.RoleValues("outcome", result.role, result.values[rows]),
+    ]
+
+
+def _code_columns(
+    header: pd.DataFrame, treatment: Hashable, outcome: Hashable, set_up: Mapping[str, Any]
+) -> list[str]:
+    """The columns whose numbers keep their spelling: by the user's word, or by their names."""
+    said = [name for key in _CODE_KEYWORDS for name in as_list(set_up.get(key))]
+    numbers = find_columns(header, [treatment, outcome, *as_list(set_up.get("quantities"))])
+    named = [name for name in header.columns if name not in numbers and codes.named_as_code(name)]
+    return find_columns(header, said) + named
+
+
+def _design_columns(table: pd.DataFrame, set_up: Mapping[str, Any]) -> DesignColumns:
+    named = {}
+    for role in (field.name for field in fields(DesignColumns)):
+        if not isinstance(given := set_up.get(role), Hashable):
+            raise ForecauseError(
+                f"For the {role}, give the name of one column, not a {type(given).__name__}."
+            )
+        if given is not None:
+            [named[role]] = find_columns(table, [given])
+    return DesignColumns(**named)
 
 
 def find_columns(table: pd.DataFrame, names: Names) -> list[str]:
@@ -262,13 +365,13 @@ def _check_distinct(targets: list[leaks.RoleValues], same_values: bool) -> None:
         )
 
 
-def _rows(*roles: levels.Coded) -> tuple[Flags, tuple[RowsLeftOut, ...]]:
-    used = np.ones(len(roles[0].values), dtype=bool)
+def _rows(sampled: Indices, *roles: levels.Coded) -> tuple[Flags, tuple[RowsLeftOut, ...]]:
+    used = np.ones(len(sampled), dtype=bool)
     left_out = []
     for coded in roles:
         for rows, why in (
-            (coded.missing, "is missing"),
-            (np.isnan(coded.values), "is at a level not compared"),
+            (coded.missing[sampled], "is missing"),
+            (np.isnan(coded.values[sampled]), "is at a level not compared"),
         ):
             if count := int((rows & used).sum()):
                 left_out.append(RowsLeftOut(count, f'"{coded.role.column}" {why}'))
@@ -276,7 +379,7 @@ def _rows(*roles: levels.Coded) -> tuple[Flags, tuple[RowsLeftOut, ...]]:
     return used, tuple(left_out)
 
 
-def _check_counts(targets: list[leaks.RoleValues]) -> list[str]:
+def _check_counts(targets: list[leaks.RoleValues], which: str = "") -> list[str]:
     """Refuse a level that is empty or nearly so, and warn of one that is thin."""
     warnings = []
     for target in targets:
@@ -289,7 +392,8 @@ def _check_counts(targets: list[leaks.RoleValues]) -> list[str]:
             continue
         for active in (True, False):
             count = int((target.values == active).sum())
-            have = f"Only {count} of {len(target.values):,} usable rows have {target.level(active)}"
+            rows = f"{len(target.values):,} usable rows{which}"
+            have = f"Only {count} of {rows} have {target.level(active)}"
             if count < MIN_ROWS:
                 raise ForecauseError(
                     f"{have}, and each level of the {target.what} needs at least {MIN_ROWS}. Check "

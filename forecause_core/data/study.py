@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from forecause_core.arrays import Flags, Floats, Indices
-from forecause_core.data.audit import Audit, RowsLeftOut
+from forecause_core.data.audit import Audit, Groups, RowsLeftOut
 from forecause_core.data.sampling import Sampling, are_codes
 from forecause_core.errors import ForecauseError
 
@@ -70,7 +70,11 @@ class Study:
                 "The design does not fit the study's rows. To keep some rows, use `Study.take`."
             )
         if self.audit is None:
-            audit = Audit.of(self.treated, self.response, self.covariates, self.continuous)
+            groups, weights = None, self.sampling.row_weights
+            if self.within is not None:
+                groups = Groups.of(self.within_column, self.within, self.treated, weights)
+            data = self.treated, self.response, self.covariates
+            audit = Audit.of(*data, self.continuous, self.sampling, groups)
             object.__setattr__(self, "audit", audit)
 
     @property
@@ -120,5 +124,6 @@ class Study:
             treated=part.audit.treated,
             control=part.audit.control,
             covariates=part.audit.covariates,
+            design=part.audit.design,
         )
         return replace(part, audit=audit)

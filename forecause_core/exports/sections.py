@@ -105,6 +105,8 @@ def _others(analysis: Analysis, charts: Gallery) -> Blocks:
 def _data(analysis: Analysis, charts: Gallery) -> Blocks:
     study = analysis.study
     yield Say(f"{audit.rows_sentence(study)} {audit.roles_sentence(study)}")
+    if design := audit.design_sentences(study):
+        yield Say(" ".join(design))
     arms = audit.outcome_table(study).reset_index(names="Arm", allow_duplicates=True)
     yield Table("The outcome in each arm.", arms)
     yield from (Say(warning, "warning") for warning in study.audit.warnings)

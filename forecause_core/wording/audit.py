@@ -32,18 +32,56 @@ def roles_sentence(study: Study) -> str:
     return f'Treated means "{t.column}" = {t.active}, against {t.reference}. {outcome}'
 
 
+def design_sentences(study: Study) -> list[str]:
+    """How the rows were sampled, and what that leaves to rest on. Empty for plain rows."""
+    audit, sentences = study.audit, []
+    if audit.counts is not None:
+        sentences.append(f'Each row of the table is repeated as often as "{audit.counts}" says.')
+    if (design := audit.design) is None:
+        return sentences
+    if design.weights is not None:
+        sentences.append(f'Rows are weighted by "{design.weights}".')
+    if audit.prevalence is not None:
+        sentences.append(
+            "Cases and controls are weighted to a population in which "
+            f"{100 * audit.prevalence:.4g}% have the event."
+        )
+    units = "rows" if design.cluster is None else f'clusters of "{design.cluster}"'
+    strata = f', in {design.stratum_count:,} strata of "{design.strata}"' if design.strata else ""
+    sentences.append(f"The independent units are {design.units:,} {units}{strata}.")
+    if design.weighted:
+        sentences.append(f"The effective sample size is {design.effective_rows:,.0f} rows.")
+    if groups := design.within:
+        sentences.append(
+            f'The arms are compared within the {groups.count:,} groups of "{groups.column}".'
+        )
+        if groups.with_one_arm:
+            sentences.append(
+                f"In {groups.with_one_arm:,} of them ({groups.rows_with_one_arm:,} rows) everyone "
+                "is in the same arm, so they offer no comparison."
+            )
+    elif design.cluster is not None:
+        sentences.append("Clustering sets the uncertainty, and adjusts for nothing.")
+    return sentences
+
+
+def _is_weighted(study: Study) -> bool:
+    return study.sampling.weights is not None
+
+
 def outcome_table(study: Study) -> pd.DataFrame:
     """The two-by-two table with each arm's risk, or each arm's mean, as text."""
     t, y = study.treatment, study.outcome
     rows = {}
+    risk, mean = ("Weighted risk", "Weighted mean") if _is_weighted(study) else ("Risk", "Mean")
     for active, arm in ((True, study.audit.treated), (False, study.audit.control)):
         cells = {"Rows": f"{arm.rows:,}"}
         if arm.events is None:
-            cells[f"Mean of {y.column}"] = "" if arm.mean is None else f"{arm.mean:,.6g}"
+            cells[f"{mean} of {y.column}"] = "" if arm.mean is None else f"{arm.mean:,.6g}"
         else:
             cells[_level(y, True)] = f"{arm.events:,}"
             cells[_level(y, False)] = f"{arm.rows - arm.events:,}"
-            cells["Risk"] = "" if arm.mean is None else f"{arm.mean:.1%}"
+            cells[risk] = "" if arm.mean is None else f"{arm.mean:.1%}"
         rows[_level(t, active)] = cells
     return pd.DataFrame.from_dict(rows, orient="index")
 
@@ -68,8 +106,8 @@ def balance_sentence(study: Study) -> str:
         return "There are no covariates, so the comparison is unadjusted."
     count = sum(abs(c.difference or 0) > IMBALANCE for c in study.audit.covariates)
     return (
-        f"Before adjustment, the arms differ by more than {IMBALANCE} standard deviations on "
-        f"{count:,} of {total:,} covariate{'s' * (total > 1)}."
+        f"Before adjustment, the {'weighted ' * _is_weighted(study)}arms differ by more than "
+        f"{IMBALANCE} standard deviations on {count:,} of {total:,} covariate{'s' * (total > 1)}."
     )
 
 
@@ -86,7 +124,8 @@ def missing_sentence(study: Study) -> str:
 
 def audit_text(study: Study) -> str:
     audit = study.audit
-    blocks = [f"{rows_sentence(study)}\n{roles_sentence(study)}", outcome_table(study).to_string()]
+    opening = [rows_sentence(study), roles_sentence(study), *design_sentences(study)]
+    blocks = ["\n".join(opening), outcome_table(study).to_string()]
     if audit.columns_left_out:
         lines = [f"  {finding}" for finding in audit.columns_left_out]
         blocks.append("\n".join(["Columns left out (--keep puts one back):", *lines]))

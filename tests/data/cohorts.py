@@ -21,6 +21,12 @@ def noise(seed=1):
     return np.random.default_rng(seed).random(ROWS)
 
 
+def survey():
+    """Ten strata, each with PSUs numbered 1 and 2."""
+    place = np.arange(ROWS) % 20
+    return cohort().assign(wt=500 + 2000 * noise(), stratum=place // 2, psu=place % 2 + 1)
+
+
 def left_out(study):
     return {finding.column: finding.reason for finding in study.audit.columns_left_out}
 

@@ -124,3 +124,12 @@ def test_codes_for_groups_become_categories_unless_told_otherwise(name, values, 
     assert len(study.audit.warnings) == (expected == "category")
     undone = prepare_study(frame, "t", "y", quantities=name)
     assert (kind(undone.covariates[name]), undone.audit.warnings) == ("number", ())
+
+
+def test_codes_that_are_equal_as_numbers_are_never_merged_unasked():
+    written = np.resize(["250.0", "250.00", "250.1", "250.10", "401.9"], ROWS)
+    assert prepare_study(cohort().assign(icd9=written), "t", "y").covariates.icd9.nunique() == 5
+    frame = cohort().assign(x=written)
+    assert asked(frame) == [("x",)]
+    assert answered(frame).covariates.x.nunique() == 5
+    assert prepare_study(frame, "t", "y", quantities="x").covariates.x.nunique() == 3

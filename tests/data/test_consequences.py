@@ -112,9 +112,8 @@ def test_lost_overlap_names_the_column_and_advises_against_trimming():
     [
         ("y", ["Died", "date_of_death", "bmi_followup"], ["father_died", "post_office"]),
         ("score", ["score_change", "pain_post"], ["pain_pre", "climate_change"]),
-        ("wt82_71", ["price82", "smoke82_71"], ["wt71", "over65"]),
+        ("wt82_71", ["price82", "smoke82_71"], ["smoke71", "over65"]),
         ("earn2020", ["hours2020"], ["earn2019"]),
-        ("y", ["y (2)"], ["age (2)"]),
     ],
 )
 def test_names_that_say_later_are_one_question(outcome, later, earlier):

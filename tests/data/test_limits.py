@@ -62,4 +62,4 @@ def test_unpacking_stops_at_the_limit_without_holding_the_data(monkeypatch):
 def test_too_many_levels(monkeypatch):
     monkeypatch.setattr(limits, "MAX_LEVELS", 36)
     with pytest.raises(ForecauseError, match='"g" has 37 levels and the limit is 36'):
-        prepare_study(FRAME, "t", "y", categories=["g"])
+        prepare_study(FRAME, "t", "y", categories=["g"], not_design=["g"])

@@ -56,7 +56,7 @@ def test_left_out_with_a_reason_and_put_back_on_request(case):
 
 KEPT = {
     "income, different in every row": lambda f: np.round(1e7 * noise()),
-    "hundreds of villages": lambda f: [f"v{i}" for i in (600 * noise()).astype(int)],
+    "dozens of towns": lambda f: [f"v{i}" for i in (50 * noise()).astype(int)],
     "ticked or blank": lambda f: np.where(noise() < 0.3, 1, np.nan),
     "last year's outcome": lambda f: flipped(f.y, 0.1),
     "mostly missing": lambda f: np.where(noise() < 0.95, np.nan, noise(2)),
@@ -79,7 +79,7 @@ def test_a_strong_predictor_stays_without_a_question(rows, slope):
 
 def test_values_shared_within_clusters_are_not_leaks():
     frame = pd.concat([cohort(rows=100)] * 20)
-    assert "age" in prepare_study(frame, "t", "y").covariates
+    assert "age" in prepare_study(frame, "t", "y", duplicates="keep").covariates
 
 
 ASKED = {
@@ -88,7 +88,7 @@ ASKED = {
     "zero rules it out": lambda f: np.where((f.y == 0) & (noise() < 0.7), 0, 1 + noise(2)),
     "nearly the treatment": lambda f: flipped(f.t, 0.02),
     "assignment score": lambda f: f.t + noise(),
-    "assignment by site": lambda f: [f"s{i}" for i in f.t * 20 + (20 * noise()).astype(int)],
+    "treatment by kind": lambda f: [f"drug {i}" for i in f.t * (1 + 20 * noise()).astype(int)],
     "a rank": lambda f: f.age.rank(),
 }
 
@@ -180,8 +180,10 @@ def test_nhefs_weight_gain_is_asked_one_question_about_what_came_later(public_da
 
 def test_thorntons_products_are_one_question(public_data):
     frame = read_table(public_data("as-saved/thornton_hiv.dta")).frame
-    assert len(asked(frame, "any", "got")) <= 4
-    kept = answered(frame, "any", "got").covariates
+    assert asked(frame, "any", "got") == [("villnum",)]
+    frame = frame.dropna(subset="villnum")
+    assert len(asked(frame, "any", "got", cluster="villnum")) <= 4
+    kept = answered(frame, "any", "got", cluster="villnum").covariates
     assert not [name for name in kept if {"got", "any", "tinc"} & set(name.split("_"))]
     assert {"age", "male", "distvct", "hiv2004"} <= set(kept)
 

@@ -141,7 +141,7 @@ def test_a_final_stop_or_wide_letters_make_no_new_level():
 
 def test_darfur_gives_the_published_coefficient_with_its_villages_apart(public_data):
     frame = read_table(public_data("darfur.csv"), keep_case=True).frame
-    study = prepare_study(frame, "directlyharmed", "peacefactor", list(frame.columns[2:]))
+    study = prepare_study(frame, "directlyharmed", "peacefactor", keep="village")
     terms = pd.get_dummies(study.covariates).assign(t=study.treated).to_numpy(float)
     assert np.linalg.lstsq(terms, study.response)[0][-1] == pytest.approx(0.0973, abs=5e-5)
 

@@ -10,6 +10,8 @@ from pages.ui.setup.wording import for_the_page
 def show_audit(study: Study, key: str = "audit") -> None:
     """``key`` tells two audits on one page apart."""
     text.say(f"{words.rows_sentence(study)} {words.roles_sentence(study)}")
+    if design := words.design_sentences(study):
+        text.say(" ".join(design))
     text.table(words.outcome_table(study).reset_index(names="", allow_duplicates=True))
     for warning in study.audit.warnings:
         text.say(for_the_page(warning), "warning")

@@ -18,6 +18,12 @@ ROLES: dict[str, tuple[str, ...]] = {
     "Treatment": ("treatment",),
     "Outcome": ("outcome",),
     "Row name": ("label",),
+    "Cluster": ("cluster",),
+    "Compare within": ("within",),
+    "Cluster and compare within": ("cluster", "within"),
+    "Sampling weights": ("weights",),
+    "Strata": ("strata",),
+    "Counts": ("counts",),
 }
 
 # A type's label, and the keyword that asks for it.
@@ -35,7 +41,14 @@ class Number(NamedTuple):
 
 
 # Keywords that take a number, each shown as a box under the table that may be left blank.
-NUMBERS: dict[str, Number] = {}
+NUMBERS = {
+    "prevalence": Number(
+        "Prevalence, for a case-control sample",
+        0,
+        1,
+        "The share of the population that has the event, such as 0.02 for 2%.",
+    )
+}
 
 
 def role_keywords() -> set[str]:
