@@ -111,11 +111,13 @@ def simulate(
     )
 
 
-def check_request(rows: int | None, effect: str, fewest: int = 100) -> None:
+def check_request(
+    rows: int | None, effect: str, most_rows: int = MAX_ROWS, fewest: int = 100
+) -> None:
     if effect not in EFFECTS:
         raise ForecauseError(f"effect must be one of {', '.join(EFFECTS)}, not {effect!r}.")
-    if rows is not None and not fewest <= rows <= MAX_ROWS:
-        raise ForecauseError(f"rows must be from {fewest} to {MAX_ROWS:,}, not {rows}.")
+    if rows is not None and not fewest <= rows <= most_rows:
+        raise ForecauseError(f"rows must be from {fewest} to {most_rows:,}, not {rows}.")
 
 
 def plant(

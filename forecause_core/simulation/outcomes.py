@@ -242,7 +242,7 @@ def simulate_outcome(
     require_choice("design", design, OUTCOME_DESIGNS)
     chosen, random = OUTCOME_DESIGNS[design], np.random.default_rng(seed)
     effect = effect or chosen.effect
-    check_request(rows, effect, _FEWEST_ROWS)
+    check_request(rows, effect, fewest=_FEWEST_ROWS)
     x, propensity, latent = _people(random.random((7, rows or chosen.rows)), confounder)
     treated = random.random(len(latent)) < propensity
     outcome = chosen.transform(x, EFFECTS[effect] * treated, latent)
