@@ -52,8 +52,7 @@ def reach(row: Sequence[str]) -> int:
 
 
 def as_rows(table: pa.Table) -> list[list[str]]:
-    columns = [column.to_pylist() for column in table.columns]
-    return [[cell or "" for cell in row] for row in zip(*columns, strict=True)]
+    return [[cell or "" for cell in row.values()] for row in table.to_pylist()]
 
 
 def find_header(rows: list[list[str]], chosen: int | None) -> int:

@@ -107,6 +107,8 @@ def read_table(
             labels = catalog if isinstance(catalog, bytes | None) else _load(Path(catalog))
             frame, attributes = labelled.read_labelled(data, found, encoding, labels)
             notes = labelled.apply_labels(frame, attributes, found.split()[0], spelling)
+            if labels is not None and not any(about[1] for about in attributes.values()):
+                notes.append("The catalogue holds no labels for this file's columns.")
             if found == "Stata" and not (encoding or re.search(b">1(1[89]|2.)<", data[:40])):
                 notes += delimited.guessed("Windows-1252", frame[:1000].to_csv())
         else:
@@ -125,7 +127,7 @@ def read_table(
     if chosen and sheet not in (None, chosen):
         raise ForecauseError(f'There is no sheet "{sheet}". Choose one of {listed(sheets)}.')
     if sheet is None and len(sheets) > 1:
-        notes.append(f"Of {listed(sheets)}, the largest in view is read (the sheet option).")
+        notes.append(f"The largest visible sheet of {listed(sheets)} is read (the sheet option).")
     limits.check_shape(*frame.shape)
     if frame.shape[1] < 2:
         raise ForecauseError(

@@ -15,6 +15,8 @@ def test_a_catalogue_labels_the_columns_that_name_its_formats(tmp_path, monkeypa
     monkeypatch.setattr(pyreadstat, "read_sas7bcat", lambda *_, **__: (None, found))
     table = fc.read_table(path, catalog=b"")
     assert table.frame.to_dict("list") == {"arm": ["Drug", "Placebo", "Drug"], "age": [1, 2, 2]}
+    found.value_labels = {"OTHER": {1.0: "Drug"}}
+    assert "holds no labels" in fc.read_table(path, catalog=b"").notes[0]
 
 
 def test_a_catalogue_is_refused_for_other_files():
