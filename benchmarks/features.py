@@ -96,9 +96,8 @@ def tour(page: Page, url: str, file: Path) -> Iterator[tuple[str, float]]:
     yield "upload to preview", seconds(lambda: (upload(), choice.wait_for()))
     ui.choose(page, "Treatment", "treated")
     yield "audit", until_finished(page, lambda: ui.choose(page, "Outcome", "event"))
-    page.get_by_text("fixed before treatment").last.click()
     start = time.perf_counter()
-    page.locator(".st-key-fit button").click()
+    ui.confirm_and_fit(page)
     page.get_by_text("Provisional").wait_for()
     yield "Fit to a provisional answer", time.perf_counter() - start
     until_finished(page, page.get_by_text("How this works").wait_for)

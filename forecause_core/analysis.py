@@ -27,7 +27,7 @@ from forecause_core.sensitivity.effects import Effects, Scenario
 from forecause_core.sensitivity.exploring import LARGE, SAMPLE, View, kept
 from forecause_core.sensitivity.tipping import TippingPoint
 
-METHODS = (*QUICK, OURS.key)
+USUAL_METHODS = (*QUICK, OURS.key)
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,10 @@ class Request:
     with_support: bool = False
     shape: Confounder | None = None
     threshold: float | None = None
-    benchmark: benchmarks.Columns = None
+    benchmark: benchmarks.ColumnNames = None
     scenarios: Sequence[Scenario] | None = None
     search_sd: float | None = None
-    methods: Sequence[str] = METHODS
+    methods: Sequence[str] = USUAL_METHODS
     source: str = ""
     fewest: int = 1
     method_options: Mapping[str, Any] = field(default_factory=dict)

@@ -10,7 +10,7 @@ from forecause_core.arrays import Floats
 from forecause_core.estimate import Estimate
 
 # "points" and "percent" show a proportion times 100. "units" are the outcome's own.
-Scale = Literal["points", "percent", "ratio", "units"]
+Display = Literal["points", "percent", "ratio", "units"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Measure:
     key: str
     label: str
     contrast: Callable[[Floats, Floats], Floats] = field(repr=False)
-    scale: Scale
+    scale: Display
     of_rows: bool = False
 
     @property

@@ -54,14 +54,18 @@ def remembered(function: Callable[P, T]) -> Callable[P, T]:
 
 
 def _charge(value: object) -> int:
-    return min(_LEAST_BYTES + _bytes_in(value), _MOST_BYTES // 2)
+    """A result larger than the bound is kept alone, or every request would compute it again."""
+    return min(_LEAST_BYTES + _bytes_in(value), _MOST_BYTES)
 
 
 def _bytes_in(value: object, depth: int = 4) -> int:
     """The bytes of the arrays that a result holds. A fit is not a result, so it counts for none."""
     if isinstance(value, np.ndarray | pd.Series):
         return int(value.nbytes)
+    if isinstance(value, pd.DataFrame):
+        return int(value.memory_usage().sum())
     if not depth or hasattr(value, "memo"):
         return 0
-    parts = value if isinstance(value, list | tuple) else getattr(value, "__dict__", {}).values()
+    named = value if isinstance(value, dict) else getattr(value, "__dict__", {})
+    parts = value if isinstance(value, list | tuple) else named.values()
     return sum(_bytes_in(part, depth - 1) for part in parts)

@@ -17,7 +17,7 @@ from forecause_core.measures import Measure
 from forecause_core.memo import Memo, remembered
 from forecause_core.outcomes.base import Outcome
 from forecause_core.outcomes.yes_no import YesNo
-from forecause_core.targets import POPULATIONS, Target, fixed_sample
+from forecause_core.targets import ARM_SHARES, Target, fixed_sample
 from forecause_core.threads import in_threads
 
 
@@ -122,13 +122,13 @@ class Fit:
 
     def target(self, population: str = "all") -> Target:
         """A population, over every row."""
-        require_choice("population", population, POPULATIONS)
+        require_choice("population", population, ARM_SHARES)
         return self._targets[population]
 
     @cached_property
     def _targets(self) -> dict[str, Target]:
         rows = np.arange(self.rows)
-        return {name: Target(name, rows, self.sampling.row_weights) for name in POPULATIONS}
+        return {name: Target(name, rows, self.sampling.row_weights) for name in ARM_SHARES}
 
     @property
     def propensity(self) -> Floats:

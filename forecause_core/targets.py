@@ -10,7 +10,7 @@ from forecause_core.arrays import Flags, Floats, Indices
 from forecause_core.errors import require_choice
 
 # How much each population counts the treated, and the controls.
-POPULATIONS = {"all": (1.0, 1.0), "treated": (1.0, 0.0), "controls": (0.0, 1.0)}
+ARM_SHARES = {"all": (1.0, 1.0), "treated": (1.0, 0.0), "controls": (0.0, 1.0)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +30,11 @@ class Target:
     weights: Floats = field(repr=False)
 
     def __post_init__(self) -> None:
-        require_choice("population", self.population, POPULATIONS)
+        require_choice("population", self.population, ARM_SHARES)
 
     @property
     def arm_shares(self) -> tuple[float, float]:
-        return POPULATIONS[self.population]
+        return ARM_SHARES[self.population]
 
     def counts(self, treated: Flags | Floats) -> Floats:
         """How much the population counts rows that are treated, or have this chance to be."""

@@ -5,7 +5,6 @@ import streamlit as st
 from forecause_core.analysis import Analysis
 from forecause_core.charts import diagnostics as charts
 from forecause_core.charts import gallery
-from forecause_core.diagnostics.prediction import FOLDS, TARGETS, roc_curves
 from forecause_core.runs.validating import validation_task
 from forecause_core.wording import diagnostics as sentences
 from pages.ui import choices, headline, live, progress, shell, sidebar, state, text
@@ -29,16 +28,11 @@ def calibration(analysis: Analysis) -> None:
 def prediction(analysis: Analysis) -> None:
     fit = analysis.whole
     st.subheader("Prediction on rows held out", anchor=False)
-    hint = f"Refits on {FOLDS} folds, which can take longer than the fit did."
+    hint = sentences.CROSS_VALIDATION
     if not choices.toggle("Compare with logistic regression and boosting", "roc", help=hint):
         return
     if arrays := progress.result(validation_task(fit), "comparison"):
-        curves = fit.memo.get(roc_curves, lambda: roc_curves(fit.require_study(), arrays["scores"]))
-        figures = {
-            title: charts.roc([curve for curve in curves if curve.target == target])
-            for target, title in zip(TARGETS, fit.outcome.probability_titles, strict=True)
-        }
-        live.grid(figures, "roc", columns=3)
+        live.grid(charts.roc_panels(fit, arrays["scores"]), "roc", columns=3)
         st.caption("ROC curves and the areas under them. BART should do no worse than the others.")
 
 
@@ -51,7 +45,7 @@ def diagnostics() -> None:
     live.chart(charts.trace(analysis.view), "trace", "Each chain's draws of the average")
     table = sentences.convergence(analysis)
     text.table(table.frame)
-    text.say(f"With {analysis.assumption.brief()}. {table.caption}", "note")
+    text.say(table.caption, "note")
     headline.sample_more(analysis.fit, "more")
 
     st.subheader("Overlap", anchor=False)

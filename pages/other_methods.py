@@ -9,7 +9,6 @@ from forecause_core.charts.comparison import forest_plot
 from forecause_core.methods.options import MethodOptions
 from forecause_core.methods.ours import options_behind
 from forecause_core.wording import comparison as words
-from forecause_core.wording import findings
 from forecause_core.wording.words import POPULATIONS, levels
 from pages.ui import (
     choices,
@@ -28,24 +27,25 @@ shell.require()
 
 @shell.page
 def other_methods() -> None:
-    analysis = state.require_analysis()
+    stored = state.require_analysis()
     asked = choices.get("population") or ""
     options = MethodOptions(population=asked if asked in POPULATIONS else "all")
-    study, fit = analysis.study, None
+    study, fit, analysis = stored.study, None, None
     # The other methods need not wait for our own fit.
     with st.container(), suppress(shell.Unavailable):
         whole = state.require_fit()
-        effects = sidebar.draw(whole, whole.measures[:1])().effects
-        fit, study, options = effects.fit, effects.fit.require_study(), options_behind(effects)
+        analysis = sidebar.draw(whole, whole.measures[:1])()
+        fit, study, options = analysis.fit, analysis.study, options_behind(analysis.effects)
 
     arriving, answer = st.empty(), st.container()
-    options, forest = method_runs.settings(study, replace(options, seed=analysis.settings.seed))
+    options, forest = method_runs.settings(study, replace(options, seed=stored.settings.seed))
     found = words.ordered(method_runs.run(study, options, fit, forest, arriving))
     with answer:
-        with st.container(key="headline"):
-            text.say(words.headline(found, study), "lead")
-            if fit and (caution := findings.overlap_caution(fit, options.population)):
-                text.say(caution, "warning")
+        if analysis:
+            headline.show(words.headline(found, study), analysis)
+        else:
+            with st.container(key="headline"):
+                text.say(words.headline(found, study), "lead")
         live.chart(forest_plot(found, study), "forest", "Each method's effect and interval")
         text.table(words.effects_table(found, study), worded=True)
 
@@ -57,7 +57,7 @@ def other_methods() -> None:
     if fit:
         headline.footer(fit)
     else:
-        text.say(f"{levels(study)} {study.rows:,} rows used. {analysis.source}", "note")
+        text.say(f"{levels(study)} {study.rows:,} rows used. {stored.source}", "note")
 
 
 other_methods()

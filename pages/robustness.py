@@ -6,7 +6,6 @@ from forecause_core.analysis import Analysis
 from forecause_core.charts import gallery
 from forecause_core.charts import robustness as charts
 from forecause_core.progress import Progress
-from forecause_core.sensitivity.tipping import TippingPoint
 from forecause_core.wording import robustness as sentences
 from forecause_core.wording import tables
 from pages.ui import choices, headline, live, progress, shell, sidebar, state, text
@@ -33,18 +32,15 @@ def curve(analysis: Analysis) -> None:
 
 def tipping_points(analysis: Analysis) -> None:
     """Where the estimate, its interval and a typed threshold are reached."""
-
-    def card(point: TippingPoint) -> tuple[str, str, str]:
-        spread = (
-            f"95% interval {sentences.tipping_interval(point)}, {analysis.path.way(point.sign)}"
-        )
-        title = f"Estimate reaches {analysis.measure.goal(point.threshold)}"
-        return title, sentences.needed(point)[0], "" if point.lower is None else spread
-
     st.subheader("Tipping points", anchor=False)
-    zero, *typed = analysis.tipping_points
-    first = "Interval reaches no effect", sentences.needed(zero)[1], ""
-    text.figures(card(zero), first, *map(card, typed))
+    cards = []
+    for point in analysis.tipping_points:
+        title = f"Estimate reaches {analysis.measure.goal(point.threshold)}"
+        way = analysis.path.way(point.sign)
+        spread = f"95% interval {sentences.tipping_interval(point)}. Direction: {way}."
+        cards.append((title, sentences.needed(point)[0], "" if point.lower is None else spread))
+    first = "Interval reaches no effect", sentences.needed(analysis.tipping_points[0])[1], ""
+    text.figures(cards[0], first, *cards[1:])
     thresholds.ask(analysis.measure)
 
 

@@ -49,7 +49,7 @@ def simulation_lab() -> None:
     }
     live.grid(figures, columns=3)
     st.subheader("Other models on the same data", anchor=False)
-    lab.comparison(trial, effects, found)
+    lab.comparison(trial, analysis, found)
     lab_data.download(data)
 
 

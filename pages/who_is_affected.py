@@ -19,7 +19,7 @@ def by_column(analysis: Analysis, measure: Measure) -> None:
     st.subheader("The effect by any column", anchor=False)
     column = choices.pick("Column", "by", columns, width=400)
     groups = analysis.effect_by(column, measure.key)
-    names = [f"{group.name} ({len(group.rows):,} rows)" for group in groups]
+    names = [f"{group.name} ({sentences.size(analysis.effects, group.rows)})" for group in groups]
     figure = charts.intervals(names, [group.effect for group in groups], measure)
     live.chart(figure, "effect_by_column")
     if column not in study.covariates and not analysis.fit.corrected:
@@ -38,7 +38,7 @@ def who_is_affected() -> None:
         if analysis.group_sample and choices.toggle("Use every row (slower)", "every_row"):
             analysis = analysis.changed(live=False)
     found = analysis.subgroups_by(measure.key, depth)
-    headline.show(sentences.headline(found), analysis)
+    headline.show(sentences.headline(found), analysis, found.root.group.effect)
     if analysis.group_sample:
         text.say(sentences.sampled(analysis.group_sample), "note")
     live.chart(charts.tree(found), "tree", "Subgroup tree")
@@ -47,7 +47,7 @@ def who_is_affected() -> None:
     if len(leaves := found.leaves) > 1:
         st.subheader("Each subgroup's posterior", anchor=False)
         draws = [leaf.effect.draws for leaf in leaves if leaf.effect.draws is not None]
-        names = [f"{leaf.name}: {measure.cell(leaf.effect)}" for leaf in leaves]
+        names = [f"{leaf.name}\n{measure.cell(leaf.effect)}" for leaf in leaves]
         live.chart(charts.ridgelines(names, draws, measure), "leaves", "Subgroup posteriors")
         usual = [each.given for ring in analysis.assumption.landmarks() for each in ring][:3]
         text.table(sentences.gaps(found, analysis.request.scenarios or usual))

@@ -197,5 +197,8 @@ def set_slider(page, label, value):
 
 
 def chart_data(page, label):
-    chart = page.locator(f'figure[aria-label="{label}"] .live-chart.js-plotly-plot')  # Once drawn.
+    """A chart's traces, once the script has finished and the chart is drawn."""
+    chart = page.locator(f'figure[aria-label="{label}"] .live-chart.js-plotly-plot')
+    chart.wait_for(state="attached")
+    settle(page)
     return chart.evaluate("c => c.data")

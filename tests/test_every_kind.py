@@ -112,7 +112,7 @@ def test_every_output_gives_one_paragraph_and_valid_charts(fit):
     assert paragraph.count("as strong as") == 3
     report = files.report_html(analysis).decode().replace("&#39;", "'").replace("&#34;", '"')
     assert paragraph in report
-    for write in (*files.SUMMARY.values(), *files.ROWS.values()):
+    for write in (*files.SUMMARY_BY_SUFFIX.values(), *files.ROWS_BY_SUFFIX.values()):
         assert len(write(analysis)) > 1000
     for live in (False, True):
         for charts in gallery(analysis.changed(live=live)).values():
@@ -210,3 +210,12 @@ def test_only_their_own_modules_ask_which_kind_they_have():
         if asks.search(path.read_text(encoding="utf-8"))
     }
     assert asking <= {"outcomes", "assumptions", "posterior.py"}
+
+
+@pytest.mark.parametrize("kind", FITS)
+def test_a_group_of_the_treated_has_enough_treated_rows(kind):
+    effects = fc.solve(fit := reference(kind), population="treated")
+    tree = fc.subgroups(effects, depth=3, fewest=10)
+    for group in [*tree.leaves, *fc.effect_by(effects, "age", fewest=10)]:
+        assert fit.study.treated[group.rows].sum() >= 10
+    assert tree.to_frame().rows.sum() == fit.study.treated.sum()

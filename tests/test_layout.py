@@ -1,6 +1,8 @@
 import ast
 import subprocess
 import sys
+from collections import defaultdict
+from graphlib import TopologicalSorter
 
 import pytest
 
@@ -31,24 +33,97 @@ LAYERS = [
 ]
 RANK = {name: rank for rank, layer in enumerate(LAYERS) for name in layer}
 
+# What any page may import of the core: the analysis, its words and charts, and the stored runs.
+FACE = {"analysis", "wording", "charts", "exports", "runs"} | {
+    "arrays",
+    "confounders",
+    "data.study",
+    "errors",
+    "estimate",
+    "fitting.settings",
+    "measures",
+    "posterior",
+    "progress",
+}
+# What a few modules may import besides, by how their names under ``pages`` start.
+WIDER_FACE = {
+    ("data", "ui.setup", "ui.fit_summary", "ui.links"): {"data", "examples"},
+    ("other_methods", "ui.method_"): {"methods", "outcomes"},
+    ("simulation_lab", "ui.lab"): {"simulation"},
+    ("ui.sidebar",): {"assumptions", "sensitivity.effects", "diagnostics.checks"},
+    ("ui.progress",): {"outcomes"},
+    ("ui.shell",): {"sensitivity.exploring"},
+}
+# Each method, and each family of kinds, has one of these, and it means the same in all of them.
+ONE_EACH = {"METHOD", "PHRASES", "KINDS"}
 
-def imported(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}".split(".") for alias in node.names)
-        elif isinstance(node, ast.Import):
-            yield from (alias.name.split(".") for alias in node.names)
+TREES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): ast.parse(
+        path.read_text(encoding="utf-8")
+    )
+    for folder in ("forecause_core", "pages")
+    for path in (ROOT / folder).rglob("*.py")
+}
+
+
+def imported(node, for_types=True):
+    """The modules imported anywhere in this tree, but only ``for_types`` under TYPE_CHECKING."""
+    if isinstance(node, ast.ImportFrom):
+        assert not node.level, "imports are absolute"
+        for name in (f"{node.module}.{alias.name}" for alias in node.names):
+            yield name if name in TREES else node.module
+    elif isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif for_types or not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+        for child in ast.iter_child_nodes(node):
+            yield from imported(child, for_types)
+
+
+def layer(module):
+    return RANK[[*module.split("."), "__init__"][1]]
 
 
 def test_the_core_imports_only_from_earlier_layers_and_never_from_the_app():
-    core, faults = ROOT / "forecause_core", []
-    for path in core.rglob("*.py"):
-        own = path.relative_to(core).parts[0].removesuffix(".py")
-        for top, *rest in imported(path):
-            later = top == "forecause_core" and RANK[rest[0]] > RANK[own]
-            if later or top == "pages" or (top == "streamlit" and own != "cli"):
-                faults.append((path.name, top, *rest))
+    faults = []
+    for module in (name for name in TREES if name.startswith("forecause_core")):
+        for other in imported(TREES[module]):
+            top = other.partition(".")[0]
+            later = top == "forecause_core" and layer(other) > layer(module)
+            if later or top == "pages" or (top == "streamlit" and module != "forecause_core.cli"):
+                faults.append((module, other))
     assert faults == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    needs = {module: set(imported(tree, for_types=False)) for module, tree in TREES.items()}
+    TopologicalSorter(needs).prepare()  # Its CycleError lists the circle.
+
+
+def test_pages_import_only_the_face_of_the_core():
+    faults = []
+    for module in (name for name in TREES if name.startswith("pages.")):
+        own = module.removeprefix("pages.")
+        allowed = FACE.union(*(more for who, more in WIDER_FACE.items() if own.startswith(who)))
+        starts = tuple(f"forecause_core.{name}." for name in allowed)
+        for other in imported(TREES[module]):
+            if other.startswith("forecause_core") and not f"{other}.".startswith(starts):
+                faults.append((module, other))
+    assert faults == []
+
+
+def test_no_public_type_or_constant_is_defined_twice():
+    homes = defaultdict(set)
+    for module, tree in TREES.items():
+        for node in tree.body:
+            if isinstance(node, ast.ClassDef):
+                homes[node.name].add(module)
+            elif isinstance(node, ast.Assign | ast.AnnAssign):
+                for part in ast.walk(node):
+                    if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store):
+                        homes[part.id].add(module)
+    # A single capital is a type variable.
+    public = {name for name in homes if name[0].isupper() and len(name) > 1} - ONE_EACH
+    assert {name: homes[name] for name in public if len(homes[name]) > 1} == {}
 
 
 @pytest.mark.parametrize("name", fc.__all__)

@@ -15,17 +15,10 @@ def balance(study: Study, most: int = 15) -> fig.Figure:
     apart = [abs(difference) > IMBALANCE for difference in differences]
     places = list(range(len(shown)))
     reach = 1.1 * max([2 * IMBALANCE, *map(abs, differences)])
-    points = {
-        "type": "scatter",
-        "mode": "markers",
-        "x": fig.numbers(differences),
-        "y": places,
+    colours = [fig.ORANGE if far else fig.BLUE for far in apart]
+    symbols = ["diamond" if far else "circle" for far in apart]
+    points = fig.points(differences, places, colour=colours, size=9, symbol=symbols) | {
         "text": [fig.text(name) for name in names],
-        "marker": {
-            "size": 9,
-            "color": [fig.ORANGE if far else fig.BLUE for far in apart],
-            "symbol": ["diamond" if far else "circle" for far in apart],
-        },
         "hovertemplate": "%{text}: %{x:+.2f}<extra></extra>",
     }
     labels = [name if len(name) <= _LABEL else name[: _LABEL - 1] + "…" for name in names]

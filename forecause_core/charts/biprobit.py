@@ -4,40 +4,40 @@ from typing import Any
 
 import numpy as np
 
-from forecause_core.charts import figure as fg
-from forecause_core.charts.comparison import effect_axis, points, unit
+from forecause_core.charts import figure as fig
+from forecause_core.charts.comparison import effect_axis, unit
 from forecause_core.data.study import Role, Study
 from forecause_core.methods.biprobit import TOLERATED_DROP, Biprobit, Profile
 
 _RHO = "rho, the correlation of the two errors"
 
 
-def effect_over_rho(profile: Profile, chosen: Biprobit, study: Study) -> fg.Figure:
+def effect_over_rho(profile: Profile, chosen: Biprobit, study: Study) -> fig.Figure:
     table = np.array([[each.estimate, each.lower, each.upper] for each in profile.effects])
     effect, lower, upper = unit(study) * table.T
     traces = [
-        fg.band(profile.rhos, lower, upper, "95% interval"),
-        fg.line(profile.rhos, effect, "Effect"),
-        points([chosen.rho.estimate], [unit(study) * chosen.effect.estimate], "Chosen"),
+        fig.band(profile.rhos, lower, upper, "95% interval"),
+        fig.line(profile.rhos, effect, "Effect"),
+        fig.points([chosen.rho.estimate], [unit(study) * chosen.effect.estimate], "Chosen"),
     ]
-    return fg.figure(traces, fg.axis(_RHO), effect_axis(study), shapes=[fg.rule("y", 0)])
+    return fig.figure(traces, fig.axis(_RHO), effect_axis(study), shapes=[fig.rule("y", 0)])
 
 
-def profile_likelihood(profile: Profile, chosen: Biprobit) -> fg.Figure:
+def profile_likelihood(profile: Profile, chosen: Biprobit) -> fig.Figure:
     """The vertical range is fixed, so that a flat likelihood looks flat."""
     rhos, heights = profile.curve
     peak = profile.log_likelihoods[0] - heights[0]
     height = chosen.log_likelihood - peak
     traces = [
-        fg.line(rhos[::3], heights[::3], "Profile"),
-        fg.line(rhos[[0, -1]], [-TOLERATED_DROP] * 2, "Rejected below", fg.GREY, "dash"),
-        points([chosen.rho.estimate], [height], "Chosen"),
+        fig.line(rhos[::3], heights[::3], "Profile"),
+        fig.line(rhos[[0, -1]], [-TOLERATED_DROP] * 2, "Rejected below", fig.GREY, "dash"),
+        fig.points([chosen.rho.estimate], [height], "Chosen"),
     ]
-    y = fg.axis("Log-likelihood, from its peak", range=[min(-10, 1.1 * height), 1])
-    return fg.figure(traces, fg.axis(_RHO), y)
+    y = fig.axis("Log-likelihood, from its peak", range=[min(-10, 1.1 * height), 1])
+    return fig.figure(traces, fig.axis(_RHO), y)
 
 
-def latent_scores(fitted: Biprobit, study: Study) -> fg.Figure:
+def latent_scores(fitted: Biprobit, study: Study) -> fig.Figure:
     """The two scores of a row with the median indexes, before the treatment acts.
 
     The axes split the plane into the four quadrants. Treatment moves the outcome's threshold from
@@ -46,26 +46,26 @@ def latent_scores(fitted: Biprobit, study: Study) -> fg.Figure:
     x, y = np.median(fitted.treatment_index), np.median(fitted.outcome_index)
     rho, edge = fitted.rho.estimate, -fitted.coefficient.estimate
     reach = float(np.ceil(max(abs(x) + 2.5, abs(y) + 2.5, abs(edge)) + 0.5))
-    traces = [fg.band([-reach, reach], [0, 0], [edge, edge], "Treatment decides", fg.ORANGE)]
+    traces = [fig.band([-reach, reach], [0, 0], [edge, edge], "Treatment decides", fig.ORANGE)]
     turn = np.linspace(0, 2 * np.pi, 61)
     across, up = np.cos(turn), rho * np.cos(turn) + np.sqrt(1 - rho**2) * np.sin(turn)
     for share, dash in [(0.5, "solid"), (0.95, "dot")]:
         radius = np.sqrt(-2 * np.log(1 - share))
         name = f"{share:.0%} of such rows"
-        traces.append(fg.line(x + radius * across, y + radius * up, name, dash=dash))
-    return fg.figure(
+        traces.append(fig.line(x + radius * across, y + radius * up, name, dash=dash))
+    return fig.figure(
         traces,
-        fg.axis(fg.text(f"Score for {study.treatment.column}"), range=[-reach, reach]),
-        fg.axis(fg.text(f"Score for {study.outcome.column}, untreated"), range=[-reach, reach]),
+        fig.axis(fig.text(f"Score for {study.treatment.column}"), range=[-reach, reach]),
+        fig.axis(fig.text(f"Score for {study.outcome.column}, untreated"), range=[-reach, reach]),
         360,
-        shapes=[fg.rule("x", 0), fg.rule("y", 0)],
+        shapes=[fig.rule("x", 0), fig.rule("y", 0)],
         annotations=[_corner(study, right, top) for right in (0, 1) for top in (0, 1)],
     )
 
 
 def _corner(study: Study, right: int, top: int) -> dict[str, Any]:
     def level(role: Role, active: int) -> str:
-        return fg.text(f"{role.column}: {role.active if active else role.reference}")
+        return fig.text(f"{role.column}: {role.active if active else role.reference}")
 
     return {
         "text": f"{level(study.treatment, right)}<br>{level(study.outcome, top)}",

@@ -10,7 +10,7 @@ from forecause_core.charts import figure as fig
 from forecause_core.charts.figure import Figure
 from forecause_core.charts.scales import Scale
 from forecause_core.diagnostics.checks import by_chain, overlap
-from forecause_core.diagnostics.prediction import Roc
+from forecause_core.diagnostics.prediction import TARGETS, Roc, roc_curves
 from forecause_core.posterior import Fit
 from forecause_core.sensitivity.exploring import View
 
@@ -66,19 +66,10 @@ def propensity_by_arm(fit: Fit) -> Figure:
 def calibration(bins: pd.DataFrame) -> Figure:
     """For one target's rows of ``prediction.calibration``."""
     top = 105 * float(max(bins.upper.max(), bins.predicted.max()))
-    points = {
-        "type": "scatter",
-        "mode": "markers",
-        "name": "",
-        "x": fig.numbers(100 * bins.predicted),
-        "y": fig.numbers(100 * bins.observed),
-        "marker": {"color": fig.BLUE},
-        "error_y": {
-            "array": fig.numbers(100 * (bins.upper - bins.observed)),
-            "arrayminus": fig.numbers(100 * (bins.observed - bins.lower)),
-            "thickness": 1,
-        },
-    }
+    points = fig.points(100 * bins.predicted, 100 * bins.observed, colour=fig.BLUE, size=6)
+    points["error_y"] = fig.error_bars(
+        100 * bins.observed, 100 * bins.lower, 100 * bins.upper, thickness=1
+    )
     traces = [fig.line([0, top], [0, top], "", fig.GREY, "dash"), points]
     x, y = (fig.axis(title, range=[0, top]) for title in ("Predicted (%)", "Observed (%)"))
     return fig.figure(traces, x, y, 280, showlegend=False)
@@ -92,6 +83,15 @@ def fitted_shape(shape: pd.DataFrame) -> Figure:
     ]
     x, y = (fig.axis(f"{kind} percentile", range=[0, 100]) for kind in ("Fitted", "Observed"))
     return fig.figure(traces, x, y, 280, showlegend=False)
+
+
+def roc_panels(fit: Fit, scores: Floats) -> dict[str, Figure]:
+    """A chart for each of the fit's probabilities, from their cross-validated ``scores``."""
+    curves = fit.memo.get(roc_curves, lambda: roc_curves(fit.require_study(), scores))
+    return {
+        title: roc([curve for curve in curves if curve.target == target])
+        for target, title in zip(TARGETS, fit.outcome.probability_titles, strict=True)
+    }
 
 
 def roc(curves: Sequence[Roc]) -> Figure:

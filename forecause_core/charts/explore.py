@@ -52,6 +52,7 @@ def row_effects(view: View) -> Figure:
         _steps(view, edges, _label(view), fig.BLUE, filled=True),
     ]
     rows = "rows" if len(view.rows) == view.fit.rows else f"{len(view.rows):,} sampled rows"
+    rows = rows if (whom := view.effects.population) == "all" else f"the {whom}"
     x = scale.axis(span, "Each row's ratio" if measure.of_rows else "")
     y = fig.axis(f"% of {rows}", range=[0, top])
     return _still(view, traces, x, y, shapes=[fig.rule("x", scale.null)])
@@ -154,7 +155,8 @@ def _still(view: View, traces: list[Trace], x: dict, y: dict, **layout: object) 
 
 def _percents(view: View, edges: Floats) -> Floats:
     """Percent of the rows in each bin. The end bins also take whatever lies beyond them."""
-    places, weights = Scale(view.measure).position(view.per_row), view.shown.target.weights
+    places, target = Scale(view.measure).position(view.per_row), view.shown.target
+    weights = target.weights * target.counts(view.fit.mean_propensity[view.rows])
     span = edges[0], edges[-1]
     counts = np.histogram(places.clip(*span), len(edges) - 1, span, weights=weights)[0]
     return 100 * counts / weights.sum()

@@ -89,11 +89,28 @@ def line(
     }
 
 
+def points(
+    x: ArrayLike, y: ArrayLike, name: str = "", colour: Any = ORANGE, size: int = 11, **marker: Any
+) -> Trace:
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "x": numbers(x),
+        "y": numbers(y),
+        "name": name,
+        "marker": {"color": colour, "size": size, **marker},
+    }
+
+
 def dots(x: ArrayLike, y: ArrayLike, name: str) -> Trace:
     """A faint point for each of some rows."""
-    marker = {"color": faded(BLUE, 0.55), "size": 5}
-    points = {"x": numbers(x), "y": numbers(y), "name": name, "showlegend": True}
-    return {"type": "scatter", "mode": "markers", **points, "marker": marker}
+    return points(x, y, name, faded(BLUE, 0.55), 5) | {"showlegend": True}
+
+
+def error_bars(middle: ArrayLike, lower: ArrayLike, upper: ArrayLike, **look: Any) -> Trace:
+    """For a trace's ``error_x`` or ``error_y``."""
+    above, below = np.subtract(upper, middle), np.subtract(middle, lower)
+    return {"array": numbers(above), "arrayminus": numbers(below), **look}
 
 
 def band(x: ArrayLike, lower: ArrayLike, upper: ArrayLike, name: str, colour: str = BLUE) -> Trace:

@@ -15,23 +15,15 @@ from forecause_core.charts.scales import Scale
 from forecause_core.estimate import Estimate
 from forecause_core.measures import Measure
 from forecause_core.sensitivity.subgroups import Node, Subgroups
+from forecause_core.wording.groups import size
 
 
 def intervals(names: Sequence[str], estimates: Sequence[Estimate], measure: Measure) -> Figure:
     """A point and its 95% interval for each name, from the top down."""
     scale = Scale(measure)
     middle, lower, upper = scale.shown([[e.estimate, e.lower, e.upper] for e in estimates]).T
-    trace = {
-        "type": "scatter",
-        "mode": "markers",
-        "name": "",
-        "x": fig.numbers(middle),
-        "y": list(range(len(names))),
-        "marker": {"color": fig.BLUE, "size": 9},
-        "error_x": {
-            "array": fig.numbers(upper - middle),
-            "arrayminus": fig.numbers(middle - lower),
-        },
+    trace = fig.points(middle, range(len(names)), colour=fig.BLUE, size=9) | {
+        "error_x": fig.error_bars(middle, lower, upper),
         "hovertext": [measure.with_interval(estimate) for estimate in estimates],
         "hoverinfo": "text",
     }
@@ -66,7 +58,8 @@ def tree(found: Subgroups) -> Figure:
         effect = node.group.effect
         lines = [
             f"<b>{_wrapped(node.rule, 28)}</b>",
-            f"{found.measure.figure(effect)}, {len(node.group.rows):,} rows",
+            found.measure.figure(effect),
+            size(found.effects, node.group.rows),
         ]
         boxes.append(
             {
@@ -90,7 +83,7 @@ def tree(found: Subgroups) -> Figure:
         [fig.line(x, y, "", fig.GREY, hoverinfo="skip")],
         {**hidden, "range": [-0.5, deepest + 0.5]},
         {**hidden, "range": [leaves - 0.5, -0.5]},
-        30 + 78 * leaves,
+        30 + 88 * leaves,
         annotations=boxes,
         margin={"l": 0, "r": 0, "t": 10, "b": 10},
         meta={"minWidth": 190 * (deepest + 1)},
@@ -98,7 +91,8 @@ def tree(found: Subgroups) -> Figure:
 
 
 def _wrapped(name: str, width: int) -> str:
-    return "<br>".join(map(fig.text, textwrap.wrap(name, width)))
+    lines = (line for part in name.split("\n") for line in textwrap.wrap(part, width))
+    return "<br>".join(map(fig.text, lines))
 
 
 def _named_axis(names: Sequence[str], span: list[float]) -> dict[str, Any]:

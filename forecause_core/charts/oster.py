@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from forecause_core.charts import figure as fg
-from forecause_core.charts.comparison import effect_axis, points, unit
+from forecause_core.charts import figure as fig
+from forecause_core.charts.comparison import effect_axis, unit
 from forecause_core.data.study import Study
 from forecause_core.methods.oster import Moments
 
 
-def stability(moments: Moments, delta: float, rmax: float, study: Study) -> fg.Figure:
+def stability(moments: Moments, delta: float, rmax: float, study: Study) -> fig.Figure:
     """How the covariates moved the coefficient, and where the unobservables would take it."""
     seen = (
         [moments.short_r2, moments.long_r2],
@@ -17,22 +17,22 @@ def stability(moments: Moments, delta: float, rmax: float, study: Study) -> fg.F
     beyond = np.linspace(moments.long_r2, rmax, 31)[1:]
     path = unit(study) * np.array([moments.adjusted(delta, r2).effect for r2 in beyond])
     traces = [
-        fg.line(*seen, "Adding the covariates")
+        fig.line(*seen, "Adding the covariates")
         | {"mode": "lines+markers", "marker": {"size": 9}, "text": ["Without", "With"]},
-        fg.line(
+        fig.line(
             [moments.long_r2, *beyond],
             [seen[1][1], *path],
             "Adding the unobservables",
-            fg.ORANGE,
+            fig.ORANGE,
             "dash",
         ),
-        points([rmax], [path[-1]], "At Rmax") | {"showlegend": False},
+        fig.points([rmax], [path[-1]], "At Rmax") | {"showlegend": False},
     ]
-    x = fg.axis("R-squared", rangemode="tozero")
-    return fg.figure(traces, x, effect_axis(study, "Coefficient"), shapes=[fg.rule("y", 0)])
+    x = fig.axis("R-squared", rangemode="tozero")
+    return fig.figure(traces, x, effect_axis(study, "Coefficient"), shapes=[fig.rule("y", 0)])
 
 
-def solutions(moments: Moments, delta: float, rmax: float, study: Study) -> fg.Figure:
+def solutions(moments: Moments, delta: float, rmax: float, study: Study) -> fig.Figure:
     """Every effect that each delta allows. The branches show why a delta near 1 bounds nothing."""
     result = moments.adjusted(delta, rmax)
     # Wide enough for the second root at delta = 1, unless that would flatten all the rest.
@@ -45,10 +45,10 @@ def solutions(moments: Moments, delta: float, rmax: float, study: Study) -> fg.F
     deltas[1:][deltas[1:] * deltas[:-1] < -(widest**2) / 4] = np.nan
     roots = unit(study) * np.array(result.roots)
     traces = [
-        fg.line(deltas, unit(study) * effects, "Solutions"),
-        points([delta] * len(roots), roots, "Roots", symbol="circle-open"),
-        points([delta], [unit(study) * result.effect], "Chosen"),
+        fig.line(deltas, unit(study) * effects, "Solutions"),
+        fig.points([delta] * len(roots), roots, "Roots", symbol="circle-open"),
+        fig.points([delta], [unit(study) * result.effect], "Chosen"),
     ]
-    x = fg.axis("delta", range=[-widest, widest])
-    y = effect_axis(study) | {"range": fg.numbers(unit(study) * effects[[0, -1]])}
-    return fg.figure(traces, x, y, shapes=[fg.rule("y", 0), fg.rule("x", 1, dash="dot")])
+    x = fig.axis("delta", range=[-widest, widest])
+    y = effect_axis(study) | {"range": fig.numbers(unit(study) * effects[[0, -1]])}
+    return fig.figure(traces, x, y, shapes=[fig.rule("y", 0), fig.rule("x", 1, dash="dot")])

@@ -17,6 +17,8 @@ from forecause_core.sensitivity.benchmarks import Benchmark
 from forecause_core.sensitivity.curves import Contour, Curve
 from forecause_core.sensitivity.effects import Effects, adjusted
 from forecause_core.sensitivity.tipping import TippingPoint
+from forecause_core.targets import fixed_sample
+from forecause_core.wording.groups import size
 
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 
@@ -114,11 +116,12 @@ def strength_contour(contour: Contour, benchmarks: Sequence[Benchmark] = ()) -> 
 
 def row_evalues(effects: Effects, ratio: Measure, points: int = 400) -> Figure:
     """Each row's E-value, from its adjusted risk ratio, against its ratio under this confounder."""
-    rows, scale = effects.fit.sample_rows(points), Scale(ratio)
+    members = np.flatnonzero(effects.target.counts(effects.fit.require_study().treated))
+    rows, scale = fixed_sample(members, points), Scale(ratio)
     before, after = (
         ratio.contrast(*one.over(rows).totals.row_means) for one in (adjusted(effects.fit), effects)
     )
-    name = "Rows" if len(rows) == effects.fit.rows else f"{len(rows)} sampled rows"
+    name = size(effects, rows) + ", sampled" * (len(rows) < len(members))
     x = scale.axis(scale.span(evalue(before)), "Row's E-value")
     y = scale.axis(scale.span(after), "Risk ratio with this confounder")
     return fig.figure([fig.dots(evalue(before), after, name)], x, y, shapes=[fig.rule("y", 1)])
@@ -138,6 +141,6 @@ def _benchmark_marks(x: ArrayLike, y: ArrayLike, found: Sequence[Benchmark]) -> 
 def _marks(
     x: ArrayLike, y: ArrayLike, labels: list[str], name: str, symbol: str, colour: str
 ) -> Trace:
-    marker = {"symbol": symbol, "size": 11, "color": colour, "line": {"width": 2 * (not labels[0])}}
+    marks = fig.points(x, y, name, colour, symbol=symbol, line={"width": 2 * (not labels[0])})
     labelled = {"mode": "markers+text", "text": labels, "textposition": "top right"}
-    return fig.dots(x, y, name) | labelled | {"marker": marker}
+    return marks | labelled

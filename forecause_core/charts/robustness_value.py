@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from forecause_core.charts import figure as fg
-from forecause_core.charts.comparison import points
+from forecause_core.charts import figure as fig
 from forecause_core.methods.robustness_value import Robustness
 
 
-def bounds(result: Robustness, times: float) -> fg.Figure:
+def bounds(result: Robustness, times: float) -> fig.Figure:
     """Confounders above the line would erase the estimate. Each point is ``times`` a covariate."""
     named = {
-        fg.text(each.covariate): bound
+        fig.text(each.covariate): bound
         for each in result.benchmarks
         if (bound := result.bound(each, times))
     }
@@ -20,9 +19,9 @@ def bounds(result: Robustness, times: float) -> fg.Figure:
     along = np.geomspace(max(result.partial_r2, 1e-9), 1, 150)
     labels = list(named)
     traces = [
-        fg.line(along, result.outcome_share_to_erase(along), "No effect", fg.RED),
-        points([value], [value], "Robustness value", symbol="diamond"),
-        points(x, y, f"{times:g} × a covariate", color=fg.BLUE, size=8)
+        fig.line(along, result.outcome_share_to_erase(along), "No effect", fig.RED),
+        fig.points([value], [value], "Robustness value", symbol="diamond"),
+        fig.points(x, y, f"{times:g} × a covariate", fig.BLUE, 8)
         | {
             "mode": "markers+text",
             "text": labels[:1] + [""] * len(labels[1:]),  # More would overlap near the origin.
@@ -31,9 +30,9 @@ def bounds(result: Robustness, times: float) -> fg.Figure:
             "cliponaxis": False,
         },
     ]
-    return fg.figure(
+    return fig.figure(
         traces,
-        fg.axis("Partial R-squared with the treatment", range=[0, wide], tickformat="~%"),
-        fg.axis("Partial R-squared with the outcome", range=[0, high], tickformat="~%"),
+        fig.axis("Partial R-squared with the treatment", range=[0, wide], tickformat="~%"),
+        fig.axis("Partial R-squared with the outcome", range=[0, high], tickformat="~%"),
         360,
     )

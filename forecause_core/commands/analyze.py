@@ -9,7 +9,7 @@ from typing import Any
 from forecause_core.commands import assumption_options, output_options, study_options
 from forecause_core.commands.terminal import progress_printer
 from forecause_core.errors import ForecauseError
-from forecause_core.fitting.settings import DIRECTIONS, DISTRIBUTIONS, ENGINES, MODELS, Settings
+from forecause_core.fitting.settings import DISTRIBUTIONS, ENGINES, MODELS, MONOTONE_SIGNS, Settings
 
 _EXPERT = {
     "seed": "the same seed gives the same numbers",
@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print one JSON object")
     output_options.add_arguments(parser)
     add = parser.add_argument_group("fit").add_argument
-    add("--monotone", choices=DIRECTIONS, help="declare the only possible sign of the effect")
+    add("--monotone", choices=MONOTONE_SIGNS, help="declare the only possible sign of the effect")
     add("--model", choices=MODELS, help=f"default: {Settings.model}")
     add("--distribution", choices=DISTRIBUTIONS, help="of a continuous outcome")
     add("--engine", choices=ENGINES, help=f"the tree library (default: {Settings.engine})")

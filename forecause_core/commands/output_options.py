@@ -47,32 +47,26 @@ def check(args: argparse.Namespace, reopened: bool) -> None:
 
 
 def write(args: argparse.Namespace, saved: "Saved", analysis: "Analysis") -> None:
-    for name, path in _wanted(args).items():
-        _write(name, path, args, saved, analysis)
-        print(f"Wrote {path}", file=sys.stderr)
-
-
-def _wanted(args: argparse.Namespace) -> dict[str, Path]:
-    return {name: getattr(args, name) for name in _OUTPUTS if getattr(args, name)}
-
-
-def _write(
-    name: str, path: Path, args: argparse.Namespace, saved: "Saved", analysis: "Analysis"
-) -> None:
     from forecause_core.exports import files
     from forecause_core.exports.script import script
     from forecause_core.runs.files import replacing
     from forecause_core.runs.saved import write as write_saved
 
-    with replacing(path) as file:
-        if name == "save":
-            write_saved(saved, file)
-        elif name == "report":
-            file.write(files.report_html(analysis))
-        elif name == "script":
-            start = Path(args.save or args.file).expanduser().resolve()
-            relative = Path(os.path.relpath(start, path.expanduser().resolve().parent))
-            file.write(script(analysis, relative.as_posix()).encode())
-        else:
-            writers = files.ROWS if name == "rows" else files.SUMMARY
-            file.write(writers[path.suffix.lower()](analysis))
+    for name, path in _wanted(args).items():
+        with replacing(path) as file:
+            if name == "save":
+                write_saved(saved, file)
+            elif name == "report":
+                file.write(files.report_html(analysis))
+            elif name == "script":
+                start = Path(args.save or args.file).expanduser().resolve()
+                relative = Path(os.path.relpath(start, path.expanduser().resolve().parent))
+                file.write(script(analysis, relative.as_posix()).encode())
+            else:
+                writers = files.ROWS_BY_SUFFIX if name == "rows" else files.SUMMARY_BY_SUFFIX
+                file.write(writers[path.suffix.lower()](analysis))
+        print(f"Wrote {path}", file=sys.stderr)
+
+
+def _wanted(args: argparse.Namespace) -> dict[str, Path]:
+    return {name: getattr(args, name) for name in _OUTPUTS if getattr(args, name)}

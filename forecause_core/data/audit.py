@@ -63,7 +63,7 @@ class Covariate:
 
 
 @dataclass(frozen=True)
-class Groups:
+class GroupCounts:
     """The groups that the arms are compared within, and those of them that hold one arm only."""
 
     column: str | None
@@ -72,13 +72,15 @@ class Groups:
     rows_with_one_arm: int
 
     @classmethod
-    def of(cls, column: str | None, codes: Indices, treated: Flags, weights: Floats) -> "Groups":
+    def of(
+        cls, column: str | None, codes: Indices, treated: Flags, weights: Floats
+    ) -> "GroupCounts":
         lone = codes[in_one_arm(codes, treated, weights)]
         return cls(column, len(pd.unique(codes)), len(pd.unique(lone)), len(lone))
 
 
 @dataclass(frozen=True)
-class Design:
+class DesignSummary:
     """How the rows were sampled.
 
     Attributes
@@ -96,10 +98,10 @@ class Design:
     units: int
     stratum_count: int
     effective_rows: float
-    within: Groups | None
+    within: GroupCounts | None
 
     @classmethod
-    def of(cls, sampling: Sampling, within: Groups | None) -> "Design | None":
+    def of(cls, sampling: Sampling, within: GroupCounts | None) -> "DesignSummary | None":
         """None for independent, unweighted rows."""
         if sampling.is_simple and within is None and sampling.cluster_column is None:
             return None
@@ -127,7 +129,7 @@ class Audit:
     control: Arm
     covariates: tuple[Covariate, ...]
     warnings: tuple[str, ...]
-    design: Design | None = None
+    design: DesignSummary | None = None
     counts: str | None = None
     prevalence: float | None = None
 
@@ -139,7 +141,9 @@ class Audit:
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Audit":
         if design := fields.get("design"):
-            design = Design(**design | {"within": design["within"] and Groups(**design["within"])})
+            design = DesignSummary(
+                **design | {"within": design["within"] and GroupCounts(**design["within"])}
+            )
         return cls(
             fields["rows_read"],
             fields["rows_used"],
@@ -162,7 +166,7 @@ class Audit:
         covariates: pd.DataFrame,
         continuous: bool,
         sampling: Sampling,
-        within: Groups | None,
+        within: GroupCounts | None,
     ) -> "Audit":
         """The audit of data from which nothing was left out."""
         weights = sampling.row_weights
@@ -171,7 +175,7 @@ class Audit:
             mean = float(np.average(y, weights=w)) if w.any() else None
             arms.append(Arm(len(y), None if continuous else int(y.sum()), mean))
         balance = tuple(_balance(str(n), c, treated, weights) for n, c in covariates.items())
-        design = Design.of(sampling, within)
+        design = DesignSummary.of(sampling, within)
         return cls(len(treated), len(treated), (), (), arms[0], arms[1], balance, (), design)
 
 

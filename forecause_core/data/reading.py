@@ -30,7 +30,7 @@ _CAUSES = {
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class FileContents:
     """A file's data, and how it was read. A field that does not apply to the format is None.
 
     The columns of ``frame`` have unique names, and are float64, datetime, category or text.
@@ -71,7 +71,7 @@ def read_table(
     missing: Iterable[object] = (),
     keep_case: bool = False,
     catalog: str | os.PathLike[str] | bytes | None = None,
-) -> Table:
+) -> FileContents:
     """Read CSV, TSV, Excel, OpenDocument, Parquet, Stata, SPSS, SAS or R, packed or not.
 
     Parameters
@@ -138,7 +138,7 @@ def read_table(
         raise ForecauseError(f"{name} has column names but no rows of data under them.")
     encoding, delimiter, decimal = (encoding, delimiter, decimal) if found == "text" else [None] * 3
     how = encoding, delimiter, decimal, grid.header_row if grid else None, chosen or None
-    return Table(frame, name, found, *how, tuple(sheets), (*notes, *skipped, *changed))
+    return FileContents(frame, name, found, *how, tuple(sheets), (*notes, *skipped, *changed))
 
 
 def _load(path: Path) -> bytes:

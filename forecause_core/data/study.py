@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from forecause_core.arrays import Flags, Floats, Indices
-from forecause_core.data.audit import Audit, Groups, RowsLeftOut
+from forecause_core.data.audit import Audit, GroupCounts, RowsLeftOut
 from forecause_core.data.sampling import Sampling, are_codes
 from forecause_core.errors import ForecauseError
 
@@ -72,7 +72,7 @@ class Study:
         if self.audit is None:
             groups, weights = None, self.sampling.row_weights
             if self.within is not None:
-                groups = Groups.of(self.within_column, self.within, self.treated, weights)
+                groups = GroupCounts.of(self.within_column, self.within, self.treated, weights)
             data = self.treated, self.response, self.covariates
             audit = Audit.of(*data, self.continuous, self.sampling, groups)
             object.__setattr__(self, "audit", audit)

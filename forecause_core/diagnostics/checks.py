@@ -14,7 +14,7 @@ from forecause_core.memo import remembered
 from forecause_core.posterior import Fit, require_fit
 from forecause_core.sensitivity.effects import Effects
 from forecause_core.sensitivity.groups import require_effects
-from forecause_core.targets import POPULATIONS
+from forecause_core.targets import ARM_SHARES
 
 # With more of a population than this unsupported, its effect is called extrapolation.
 POOR_OVERLAP = 0.25
@@ -100,7 +100,7 @@ def overlap(fit: Fit) -> Overlap:
         low, high = max(low, e[study.treated].min()), min(high, e[~study.treated].max())
     unsupported = {
         name: fit.target(name).mean((e > high) * of_treated + (e < low) * of_controls, e)
-        for name, (of_treated, of_controls) in POPULATIONS.items()
+        for name, (of_treated, of_controls) in ARM_SHARES.items()
     }
     return Overlap(float(low), float(high), (low <= e) & (e <= high), unsupported)
 

@@ -8,13 +8,13 @@ from typing import Any
 import jinja2
 from plotly.offline import get_plotlyjs
 
-from forecause_core.analysis import METHODS, Analysis, Request
+from forecause_core.analysis import USUAL_METHODS, Analysis, Request
 from forecause_core.assumptions.base import Given
 from forecause_core.confounders import Confounder
 from forecause_core.exports.sections import sections
 from forecause_core.posterior import Fit
 from forecause_core.runs.files import check_writable, replacing
-from forecause_core.sensitivity.benchmarks import Columns
+from forecause_core.sensitivity.benchmarks import ColumnNames
 from forecause_core.sensitivity.effects import Scenario
 from forecause_core.wording import findings, words
 
@@ -37,10 +37,10 @@ def report(
     with_support: bool = False,
     shape: Confounder | None = None,
     threshold: float | None = None,
-    benchmark: Columns = None,
+    benchmark: ColumnNames = None,
     scenarios: Sequence[Scenario] | None = None,
     search_sd: float | None = None,
-    methods: Sequence[str] = METHODS,
+    methods: Sequence[str] = USUAL_METHODS,
     source: str = "",
     fewest: int = 1,
     **method_options: Any,

@@ -1,7 +1,5 @@
 """Every file that results can be taken away as, for the app and the CLI alike."""
 
-from collections.abc import Callable
-
 import pandas as pd
 
 from forecause_core.analysis import Analysis
@@ -50,6 +48,5 @@ def _about(analysis: Analysis) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=record.columns)
 
 
-Writer = Callable[[Analysis], bytes]
-ROWS: dict[str, Writer] = {".csv": rows_csv, ".xlsx": rows_excel}
-SUMMARY: dict[str, Writer] = {".csv": summary_csv, ".xlsx": summary_excel, ".tex": summary_latex}
+ROWS_BY_SUFFIX = {".csv": rows_csv, ".xlsx": rows_excel}
+SUMMARY_BY_SUFFIX = {".csv": summary_csv, ".xlsx": summary_excel, ".tex": summary_latex}

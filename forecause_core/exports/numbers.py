@@ -107,14 +107,13 @@ def _shapes(analysis: Analysis) -> Iterator[Line]:
 
 def _subgroups(analysis: Analysis) -> Iterator[Line]:
     for leaf in analysis.subgroups.leaves:
-        note = f"{len(leaf.rows):,} rows. {groups.exploratory()}"
+        note = f"{groups.size(analysis.effects, leaf.rows)}. {groups.exploratory()}"
         yield _line(leaf.name, analysis.subgroups.measure.key, leaf.effect, note)
 
 
 def _others(analysis: Analysis) -> Iterator[Line]:
     for found in comparison.ordered(analysis.others):
-        title = comparison.title(found, analysis.others)
-        title += f" ({found.variant})" if found.variant else ""
+        title = comparison.title_with_variant(found, analysis.others)
         if found.effect or found.reason:
             note = found.reason or " ".join([*findings.others_cautions(analysis), *found.notes])
             yield _line(title, analysis.fit.outcome.difference.key, found.effect, note)

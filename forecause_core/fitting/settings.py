@@ -27,7 +27,7 @@ DISTRIBUTIONS = {
 ENGINES = ("auto", "stochtree", "bartz")
 # bartz's faster sweeps repay its compiling from 20,000 rows, and are worth its memory from here.
 BARTZ_ROWS = 30_000
-DIRECTIONS = ("increasing", "decreasing")
+MONOTONE_SIGNS = ("increasing", "decreasing")
 LIMITS = {
     "seed": (0, 2**63 - 1),
     "chains": (2, 16),
@@ -63,7 +63,7 @@ class Settings:
     engine: str = "auto"
 
     def __post_init__(self) -> None:
-        if self.monotone not in (None, *DIRECTIONS):
+        if self.monotone not in (None, *MONOTONE_SIGNS):
             raise ForecauseError(
                 f'monotone must be None, "increasing" or "decreasing", not {self.monotone!r}.'
             )

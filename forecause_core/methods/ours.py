@@ -14,14 +14,14 @@ from forecause_core.outcomes import KINDS, kind_of
 from forecause_core.posterior import Fit
 from forecause_core.sensitivity.effects import Effects, solve
 from forecause_core.sensitivity.tipping import tipping_point
-from forecause_core.targets import POPULATIONS
+from forecause_core.targets import ARM_SHARES
 
 _MOST_ROWS_DRAWN = 400
 
 
 def check(study: Study, options: MethodOptions) -> None:
     """Refuse a confounder or a direction that does not suit the study."""
-    require_choice("population", options.population, POPULATIONS)
+    require_choice("population", options.population, ARM_SHARES)
     require_choice("direction", options.direction or "same", DIRECTIONS)
     assumptions.kind_for(kind_of(study), options.confounder, options.direction)
 
@@ -81,7 +81,7 @@ METHOD = Method(
     "Hidden confounding of the chosen size and form. The covariates may act in any way.",
     _run,
     outcomes=tuple(kind.key for kind in KINDS),
-    populations=tuple(POPULATIONS),
+    populations=tuple(ARM_SHARES),
     designs=("weights", "clusters", "within"),
     reads=("confounder", "direction"),
     gives=("effect", "threshold"),

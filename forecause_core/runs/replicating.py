@@ -14,7 +14,6 @@ import pandas as pd
 from forecause_core.diagnostics.checks import convergence
 from forecause_core.errors import ForecauseError
 from forecause_core.fitting.settings import MODEL_VERSION, Settings
-from forecause_core.posterior import Fit
 from forecause_core.progress import Listener, Progress, ignore
 from forecause_core.runs.files import atomic_write
 from forecause_core.runs.fits import fit_study
@@ -80,7 +79,6 @@ def _one(
     name: str, data: Simulation, seed: int, monotone: str | None, wrong: tuple[Any, ...]
 ) -> tuple[str, list[Record]]:
     fit = fit_study(data.study(), Settings(monotone, seed=seed), cores=1, cache=False)
-    assert isinstance(fit, Fit)
     records = []
     for assumed in (data.confounder, *wrong):
         found = score(solve(fit, assumed, "same"), data.truth)

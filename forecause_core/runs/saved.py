@@ -25,7 +25,7 @@ from forecause_core.runs.fits import assemble, fit_study
 from forecause_core.runs.provenance import versions
 
 SUFFIX = ".forecause"
-VERSION = 2  # Version 2 added the design. A study without one is still written as version 1.
+FORMAT_VERSION = 2  # Version 2 added the design. A study without one is still written as version 1.
 _FORMAT, _ABOUT, _FLOAT = "forecause analysis", "analysis.json", "<f4"
 # Whoever holds one of these can open the analysis on the server that made it.
 _TOKENS = ("analysis", "share")
@@ -74,7 +74,7 @@ def write(saved: Saved, file: BinaryIO) -> None:
     arrays = {name: array for name, array in fit.arrays.items() if array.ndim}
     about = {
         "format": _FORMAT,
-        "version": VERSION if fit.study and fit.study.has_design else 1,
+        "version": FORMAT_VERSION if fit.study and fit.study.has_design else 1,
         "written_with": versions(),
         "arrays": {name: array.shape for name, array in arrays.items()},
         "settings": fit.settings and asdict(fit.settings),
@@ -122,8 +122,8 @@ def _unpacked(archive: zipfile.ZipFile) -> Saved:
 
     about = json.loads(archive.read(_ABOUT))
     saved_checks.require(about["format"] == _FORMAT, "it has another format")
-    if about["version"] > VERSION:
-        raise _Newer(f"it has format {about['version']}, and this one reads up to {VERSION}")
+    if about["version"] > FORMAT_VERSION:
+        raise _Newer(f"it has format {about['version']}, and this one reads up to {FORMAT_VERSION}")
     saved_checks.description(about)
     arrays = {name: _array(archive, name).reshape(shape) for name, shape in about["arrays"].items()}
     if about["settings"] is None:

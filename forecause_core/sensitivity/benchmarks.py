@@ -24,7 +24,7 @@ from forecause_core.sensitivity.named import Named, for_json
 
 # The strengths at which every page and report shows a benchmark.
 MULTIPLES = (1, 2, 3)
-Columns = Hashable | Iterable[Hashable]
+ColumnNames = Hashable | Iterable[Hashable]
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Benchmark:
 
 def benchmark(
     fit: Fit,
-    columns: Columns,
+    columns: ColumnNames,
     multiple: float = 1.0,
     *,
     measure: str | None = None,
@@ -109,7 +109,7 @@ def _benchmark(course: Course, columns: tuple[str, ...], multiple: float) -> Ben
     return Benchmark(course, columns, multiple, found, effect(found.sign), effect(against))
 
 
-def checked_columns(study: Study, columns: Columns) -> tuple[str, ...]:
+def checked_columns(study: Study, columns: ColumnNames) -> tuple[str, ...]:
     given = as_list(columns)
     names = tuple(name if name in study.covariates else clean_name(name) for name in given)
     if not names or not set(names) <= set(study.covariates):

@@ -122,8 +122,11 @@ class Effects:
         """Whether a group of these rows has an average that rests on ``fewest`` rows or more."""
         if self.fit.corrected:
             return design.has_enough_units(self.fit, rows, fewest)
-        members = self.assumption.members(self.target)
-        return (len(rows) if members is None else members[rows].sum()) >= max(fewest, 1)
+        return self.count(rows) >= max(fewest, 1)
+
+    def count(self, rows: Indices) -> int:
+        """How many of these rows belong to the population."""
+        return int(self.target.counts(self.fit.require_study().treated[rows]).sum())
 
     def row_draws(self, rows: Indices) -> Floats:
         """The risks or means if treated and if not, as (2, rows, draws), at these positions."""

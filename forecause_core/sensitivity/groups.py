@@ -64,7 +64,8 @@ def effect_by(
         raise ForecauseError(
             f'There is no column "{column}" to group by. Choose from: {", ".join(known)}.'
         )
-    found = _pooled(_levels_or_ranges(fit, name, fewest), lambda x: effects.can_average(x, fewest))
+    present = [group for group in _levels_or_ranges(fit, name, fewest) if effects.count(group[1])]
+    found = _pooled(present, lambda rows: effects.can_average(rows, fewest))
     return [Group(label, rows, group_effect(effects, rows, chosen, most)) for label, rows in found]
 
 

@@ -71,8 +71,9 @@ class Subgroups:
         return {each: gap(self.effects.under(each)) for each in confounders}
 
     def to_frame(self) -> pd.DataFrame:
+        """``rows`` counts only those of the population, such as the treated."""
         return pd.DataFrame(
-            {"subgroup": leaf.name, "rows": len(leaf.rows), **leaf.effect.to_dict()}
+            {"subgroup": leaf.name, "rows": self.effects.count(leaf.rows), **leaf.effect.to_dict()}
             for leaf in self.leaves
         )
 
@@ -101,8 +102,7 @@ def subgroups(
     covariates, (splitters, ranks) = study.covariates, _splitters(fit)
     sample = effects.over(fit.sample_rows(LARGE))
     values, weights = chosen.contrast(*sample.totals.row_means), sample.target.weights
-    if (members := effects.assumption.members(effects.target)) is not None:
-        weights = weights * members[sample.target.rows]
+    weights = weights * sample.target.counts(study.treated[sample.target.rows])
     if not weights.all():
         ranks, values, weights = (array[weights > 0] for array in (ranks, values, weights))
     if chosen.scale == "ratio":

@@ -128,14 +128,14 @@ def _population_truth(population: Population) -> tuple[dict[str, float], float]:
 
 
 # Takes the population, about how many rows to draw, and a generator. Gives rows and keywords.
-Sample = tuple[pd.DataFrame, dict[str, Any]]
-Sampler = Callable[[Population, int, Generator], Sample]
+DrawnRows = tuple[pd.DataFrame, dict[str, Any]]
+Sampler = Callable[[Population, int, Generator], DrawnRows]
 
 
 def _groups(role: str, name: str, size: int = 0, count: int = 0, spread: float = 0.0) -> Sampler:
     """Whole groups, of this mean ``size`` or this ``count``. Log sizes have the SD ``spread``."""
 
-    def sampler(population: Population, rows: int, random: Generator) -> Sample:
+    def sampler(population: Population, rows: int, random: Generator) -> DrawnRows:
         sizes = random.lognormal(0, spread, count or round(rows / size))
         sizes = np.maximum(np.round(sizes * rows / sizes.sum()), 1).astype(int)
         drawn = population.draw(np.repeat(np.arange(len(sizes)), sizes), random)
@@ -151,12 +151,12 @@ def _select(people: pd.DataFrame, rows: int, random: Generator) -> pd.DataFrame:
     return people.assign(weight=1 / chance)[random.random(len(people)) < chance]
 
 
-def _survey(population: Population, rows: int, random: Generator) -> Sample:
+def _survey(population: Population, rows: int, random: Generator) -> DrawnRows:
     people = population.draw(np.arange(20 * rows), random)
     return _select(people, rows, random), {"weights": "weight"}
 
 
-def _two_stage(population: Population, rows: int, random: Generator) -> Sample:
+def _two_stage(population: Population, rows: int, random: Generator) -> DrawnRows:
     """Equally many PSUs from ten unequal strata of x1, then about 40 people of 160 from each."""
     strata, each = len(_STRATUM_SHARES), max(round(rows / 400), 2)
     people = population.draw(np.arange(16 * strata * each * 160) // 160, random)
@@ -172,7 +172,7 @@ def _two_stage(population: Population, rows: int, random: Generator) -> Sample:
     return sample.assign(weight=sample.weight * sample.psus_stood_for), keywords
 
 
-def _case_control(population: Population, rows: int, random: Generator) -> Sample:
+def _case_control(population: Population, rows: int, random: Generator) -> DrawnRows:
     _, prevalence = _population_truth(population)
     people = population.draw(np.arange(round(rows / prevalence)), random)
     return people.groupby("event").head(rows // 2), {"prevalence": float(prevalence)}

@@ -8,6 +8,9 @@ import pandas as pd
 from forecause_core.arrays import Floats
 from forecause_core.estimate import Estimate
 from forecause_core.measures import RISK_DIFFERENCE, RISK_RATIO
+from forecause_core.methods.biprobit import biprobit
+from forecause_core.methods.sample import Sample
+from forecause_core.posterior import Fit
 from forecause_core.sensitivity.effects import Effects
 
 _ROWS_WITH_INTERVALS = 1000
@@ -54,6 +57,13 @@ def score(effects: Effects, truth: pd.DataFrame) -> Score:
         float(truth.risk_ratio.mean()),
         rmse(ratios, truth.risk_ratio.to_numpy()),
     )
+
+
+def score_biprobit(fit: Fit, rho: float, truth: pd.DataFrame) -> Score:
+    """Score the linear bivariate probit at this rho, on the fit's study."""
+    profile = fit.memo.get(biprobit, lambda: biprobit(Sample.of(fit.require_study())))
+    linear, true = profile.at(float(np.clip(rho, -0.9, 0.9))), truth.risk_difference.to_numpy()
+    return Score(linear.effect, float(true.mean()), rmse(linear.row_effects, true))
 
 
 def rmse(estimates: Floats, truth: Floats) -> float:

@@ -120,11 +120,15 @@ def title(finding: Finding, findings: Iterable[Finding]) -> str:
     return finding.method.title + (f", for {POPULATIONS[finding.population]}" if differs else "")
 
 
+def title_with_variant(finding: Finding, findings: Iterable[Finding]) -> str:
+    return title(finding, findings) + (f" ({finding.variant})" if finding.variant else "")
+
+
 def effects_table(findings: Sequence[Finding], study: Study) -> pd.DataFrame:
     """A row for each method that estimates the effect, or its reason for not doing so."""
     rows = [
         [
-            title(each, findings) + (f" ({each.variant})" if each.variant else ""),
+            title_with_variant(each, findings),
             figure(each.effect, study) if each.effect else each.status,
             interval(each.effect, study) if each.effect else "",
             each.reason or each.method.assumes,

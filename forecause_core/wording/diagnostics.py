@@ -3,12 +3,14 @@
 import pandas as pd
 
 from forecause_core.analysis import Analysis
+from forecause_core.diagnostics.prediction import FOLDS
 from forecause_core.fitting.convergence import MAX_RHAT, MIN_EFFECTIVE_DRAWS
 from forecause_core.measures import percent
 from forecause_core.wording import words
 from forecause_core.wording.tables import Table
 
 CALIBRATION = "Each should follow the diagonal. These are the rows the model learnt from."
+CROSS_VALIDATION = f"Refits on {FOLDS} folds, which can take longer than the fit did."
 
 
 def headline(analysis: Analysis) -> str:
@@ -18,12 +20,15 @@ def headline(analysis: Analysis) -> str:
         for key, check in found.convergence.items()
         if not check.enough
     ]
-    sampler = "The sampler has converged"
+    sampler = "the sampler has converged"
     if unsettled:
-        sampler = f"The sampler needs longer for the {' and the '.join(unsettled)}"
+        *others, last = unsettled
+        named = f"{', the '.join(others)} and the {last}" if others else last
+        sampler = f"the sampler needs longer for the {named}"
     poor = found.overlap.poor(population)
     return (
-        f"{sampler}, {'and' if poor == bool(unsettled) else 'but'} the arms overlap "
+        f"With {analysis.assumption.brief()}, {sampler}, "
+        f"{'and' if poor == bool(unsettled) else 'but'} the arms overlap "
         f"{'too little' if poor else 'enough'} to estimate the effect on "
         f"{words.POPULATIONS[population]}."
     )

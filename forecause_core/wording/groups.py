@@ -4,7 +4,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from forecause_core.sensitivity.effects import Scenario
+from forecause_core.arrays import Indices
+from forecause_core.memo import remembered
+from forecause_core.posterior import Fit
+from forecause_core.sensitivity.effects import Effects, Scenario
 from forecause_core.sensitivity.subgroups import Subgroups
 from forecause_core.wording import words
 
@@ -25,6 +28,25 @@ def sampled(most: int) -> str:
         f'of up to {most:,} of its rows. Before you quote one, switch on "Use every row" or '
         "download the report."
     )
+
+
+def size(effects: Effects, rows: Indices) -> str:
+    """How many of these an effect is about: "1,200 rows", or for one arm "85 treated rows"."""
+    count = effects.count(rows)
+    arm = {"all": "", "treated": " treated", "controls": " control"}[effects.population]
+    return f"{count:,}{arm} row{'s' * (count != 1)}"
+
+
+@remembered
+def row_names(fit: Fit) -> pd.Series:
+    """From the study's label column, or else each row's place in the file."""
+    study = fit.require_study()
+    if study.label is not None:
+        column = study.others[study.label]
+        names = column.map("{:.15g}".format) if column.dtype.kind == "f" else column.astype(str)
+        return names.where(column.notna(), "(no name)").reset_index(drop=True)
+    counted = fit.index + 1 if fit.index.dtype.kind == "i" else fit.index
+    return "Row " + pd.Series(counted.astype(str))
 
 
 def headline(found: Subgroups) -> str:

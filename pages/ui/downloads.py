@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from forecause_core.analysis import METHODS, Analysis
+from forecause_core.analysis import USUAL_METHODS, Analysis
 from forecause_core.charts.gallery import gallery
 from forecause_core.exports import files
 from forecause_core.exports.script import script
@@ -23,7 +23,7 @@ def show(explored: Analysis, rows: bool) -> None:
     analysis = _with_methods(explored)
     with st.container(horizontal=True):
         _button("Report (HTML)", "report.html", partial(files.report_html, analysis), "primary")
-        for suffix, write in files.SUMMARY.items():
+        for suffix, write in files.SUMMARY_BY_SUFFIX.items():
             _button(f"Summary ({_FORMATS[suffix]})", f"summary{suffix}", partial(write, analysis))
     st.caption(
         "The report works offline and prints well. These follow the sidebar and your choices on "
@@ -43,7 +43,7 @@ def _with_rows(analysis: Analysis) -> None:
     whole = saved.Saved(analysis.whole, stored.source, stored.truth, dict(choices.stored()))
 
     with st.container(horizontal=True):
-        for suffix, write in files.ROWS.items():
+        for suffix, write in files.ROWS_BY_SUFFIX.items():
             if suffix == ".csv" or analysis.fit.rows <= EXCEL_ROWS:
                 _button(f"Each row ({_FORMATS[suffix]})", f"rows{suffix}", partial(write, analysis))
         file_serving.button("Saved analysis", _SAVED_NAME, partial(saved.write, whole))
@@ -62,5 +62,5 @@ def _with_methods(analysis: Analysis) -> Analysis:
     """From every row, and with what was chosen on Other methods."""
     options, seed = method_runs.chosen(analysis.study), state.require_analysis().settings.seed
     ready = method_runs.forest_ready(analysis.study, options.get("group"), seed)
-    methods = (*METHODS, "bcf") if ready else METHODS
+    methods = (*USUAL_METHODS, "bcf") if ready else USUAL_METHODS
     return analysis.changed(live=False, methods=methods, method_options=options)

@@ -5,16 +5,16 @@ import textwrap
 
 import streamlit as st
 
+from forecause_core.analysis import Analysis
 from forecause_core.data.study import Study
 from forecause_core.posterior import Fit
-from forecause_core.sensitivity.effects import adjusted
 
 
 def show(fit: Fit) -> None:
     study = fit.require_study()
     st.subheader("How this works", anchor=False)
     words, picture = st.columns([3, 2], gap="large")
-    words.markdown(adjusted(fit).assumption.path().phrases.explanation)
+    words.markdown(Analysis(fit).phrases.explanation)
     if model := fit.outcome.model_name:
         words.markdown(f"This fit uses {model}.")
     picture.image(_diagram(study), width="stretch", alt="Causal diagram")

@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 
+from forecause_core.analysis import Analysis
 from forecause_core.data.columns import listed
 from forecause_core.fitting.settings import MODEL_VERSION
 from forecause_core.posterior import Fit
@@ -12,7 +13,6 @@ from forecause_core.runs.fits import assemble, fit_task
 from forecause_core.runs.home import StorageError
 from forecause_core.runs.provenance import versions
 from forecause_core.runs.store import Entry, fingerprint
-from forecause_core.sensitivity.effects import adjusted
 from forecause_core.wording import words
 from pages.ui.setup import model, reading
 from pages.ui.setup.draft import Draft
@@ -51,7 +51,7 @@ class Summary:
 
 def adjusted_effect(fit: Fit) -> str:
     """The average effect on all rows with no hidden confounding, and its interval."""
-    return fit.outcome.difference.cell(adjusted(fit).difference)
+    return fit.outcome.difference.cell(Analysis(fit).adjusted.difference)
 
 
 def of(entry: Entry) -> Summary:

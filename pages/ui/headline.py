@@ -16,6 +16,8 @@ def show(sentence: str, analysis: Analysis, average: Estimate | None = None) -> 
         if caution := findings.direction_caution(fit):
             text.say(caution, "error")
         text.say(sentence, "lead")
+        if (whose := findings.whose(analysis)) not in sentence:
+            text.say(f"This is for {whose}.", "note")
         if caution := findings.overlap_caution(fit, analysis.population):
             text.say(caution, "warning")
             for other in findings.better_populations(fit):

@@ -1,8 +1,8 @@
 """The Simulation lab's fits, its tour of assumptions, and its comparison of models."""
 
-import numpy as np
 import streamlit as st
 
+from forecause_core.analysis import Analysis
 from forecause_core.confounders import (
     SKEWED_MIXTURE,
     Confounder,
@@ -13,12 +13,9 @@ from forecause_core.confounders import (
 )
 from forecause_core.errors import ForecauseError
 from forecause_core.fitting.settings import Settings
-from forecause_core.methods.biprobit import biprobit
-from forecause_core.methods.sample import Sample
 from forecause_core.posterior import Fit
 from forecause_core.runs.fits import assemble, fit_task
-from forecause_core.sensitivity.effects import Effects, solve
-from forecause_core.simulation.scoring import Score, rmse, score
+from forecause_core.simulation.scoring import Score, score, score_biprobit
 from forecause_core.wording.simulation import score_table
 from pages.ui import choices, progress, text
 from pages.ui.lab_data import Trial
@@ -52,25 +49,19 @@ def tour(true: Confounder) -> None:
             st.button(label, on_click=_assume, args=[confounder])
 
 
-def comparison(trial: Trial, effects: Effects, found: Score) -> None:
-    scores, truth = {"BART, no sign imposed": found}, trial.data.truth
+def comparison(trial: Trial, analysis: Analysis, found: Score) -> None:
+    scores, truth, effects = {"BART, no sign imposed": found}, trial.data.truth, analysis.effects
     slot = st.container()
     if choices.toggle("Also fit the monotone model, which assumes harm", "monotone") and (
         fit := fitted(trial, "increasing")
     ):
-        scores["Monotone BART"] = score(solve(fit, effects.confounder, effects.direction), truth)
+        scores["Monotone BART"] = score(Analysis(fit, analysis.request).effects, truth)
     rho = (1 if effects.direction == "same" else -1) * rho_from_sd(effects.confounder.sd)
     with slot:
         try:
-            profile = effects.fit.memo.get(biprobit, lambda: biprobit(Sample.of(trial.study)))
-            linear = profile.at(float(np.clip(rho, -0.9, 0.9)))
+            scores[f"Bivariate probit, rho {rho:z.2f}"] = score_biprobit(effects.fit, rho, truth)
         except ForecauseError as error:
             text.say(f"Bivariate probit: {error}", "note")
-        else:
-            error_per_row = rmse(linear.row_effects, truth.risk_difference.to_numpy())
-            scores[f"Bivariate probit, rho {rho:z.2f}"] = Score(
-                linear.effect, found.truth, error_per_row
-            )
         text.table(score_table(scores))
 
 

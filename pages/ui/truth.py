@@ -3,14 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from forecause_core.memo import remembered
 from forecause_core.posterior import Fit
 from pages.ui import choices, state
 
 
 def column(fit: Fit) -> pd.Series | None:
     """Offer the columns that could hold a risk difference, and return the chosen one's values."""
-    if not (fit.outcome.bounded and state.shows_rows() and (found := _candidates(fit))):
+    if not (fit.outcome.bounded and state.shows_rows()):
+        return None
+    if not (found := fit.memo.get(_candidates, lambda: _candidates(fit))):
         return None
     known = state.require_analysis().truth
     name = choices.pick(
@@ -23,7 +24,6 @@ def column(fit: Fit) -> pd.Series | None:
     return found.get(name)
 
 
-@remembered
 def _candidates(fit: Fit) -> dict[str, pd.Series]:
     study = fit.require_study()
     return {

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import plotly.graph_objects as go
@@ -6,7 +7,7 @@ import pytest
 
 import forecause_core as fc
 from forecause_core.charts import diagnostics, explore, groups, robustness
-from tests.saved_fits import view
+from tests.saved_fits import reference, view
 
 
 def live_charts(fit, truth, sd, measure):
@@ -75,3 +76,17 @@ def test_every_other_chart_is_valid_plotly_and_valid_json(tutorial_fit, measure)
     for figure in figures:
         go.Figure(figure)
         assert "<b>x</b>" not in json.dumps(figure, allow_nan=False)
+
+
+def test_the_rows_charts_are_about_the_population():
+    """The effect is 10 points in rows that are seldom treated, and 40 in those that often are."""
+    study = reference("yes_no").study
+    often = study.treated
+    risks = np.where(often, 0.9, 0.1), np.where(often, 0.6, 0.3), np.full(study.rows, 0.2)
+    fit = replace(fc.Fit.from_probabilities(*risks), study=study)
+    effects = fc.solve(fit, population="treated")
+    steps = explore.row_effects(view(effects))["data"][1]
+    share = 0.9 * often.sum() / (0.9 * often.sum() + 0.1 * (~often).sum())
+    assert max(steps["y"]) == pytest.approx(100 * share, rel=1e-3)
+    (dots,) = robustness.row_evalues(effects, fit.outcome.ratio)["data"]
+    assert dots["y"] == pytest.approx([3] * often.sum(), rel=1e-3)

@@ -61,7 +61,7 @@ def test_who_is_affected(page, server, firms):
     expect(ui.headline(page)).to_contain_text(RISK_DIFFERENCE.figure(top.effect))
     page.get_by_role("textbox", name="Search").fill("kestrel foods")
     page.keyboard.press("Enter")
-    expect(page.get_by_text("Showing 1 of 1 rows")).to_be_visible()
+    expect(page.get_by_text("Showing 1 of 1 row.")).to_be_visible()
     ui.settle(page)
     assert names(page, "Posteriors of the chosen rows") == ["Kestrel Foods"]
 
@@ -119,7 +119,7 @@ def test_a_large_study_says_what_is_sampled_and_can_use_every_row(page, server):
     fit = fc.fit(frame, "treated", "event", draws=20, trees=5)
     query = f"sd=0.5&by=x5&analysis={remember(StoredStudy(fit.study, fit.settings))}"
     page.goto(f"{server.url}/diagnostics?{query}")
-    expect(page.get_by_text("sample of 3,000 rows: the mean inducement ratio.")).to_be_visible()
+    expect(page.get_by_text("inducement ratio is from a sample of 3,000 rows.")).to_be_visible()
     ui.go(page, "Who is affected")
     expect(page.get_by_text("random sample of up to 3,000 of its rows")).to_be_visible()
     expect(page.get_by_text("sample of 3,000 out of 26,000 rows")).to_be_visible()

@@ -9,6 +9,7 @@ import forecause_core as fc
 from forecause_core.exports import files
 from forecause_core.runs import links, saved
 from forecause_core.runs.analyses import StoredStudy, remember
+from forecause_core.wording import findings
 from tests import browser as driving
 from tests.saved_fits import awkward_results, reference
 
@@ -27,9 +28,10 @@ def test_the_report_draws_offline_and_saves_its_charts(tmp_path, browser):
     page.on("pageerror", lambda error: seen.append(error))
     page.on("console", lambda message: seen.append(message.text))
     page.goto(path.as_uri())
-    assert page.locator(".lead").text_content() == awkward.headline
+    assert page.locator(".lead").text_content() == findings.headline(awkward.view)
+    expect(page.locator(".chart .cartesianlayer")).to_have_count(page.locator("figure").count())
     assert page.locator("b, img").count() == 0
-    assert page.locator(".chart .cartesianlayer").count() == page.locator("figure").count() > 9
+    assert page.locator("figure").count() > 9
     assert "<b>x</b>" in page.locator("figure", has_text="Balance before").text_content()
     assert page.evaluate("document.body.scrollWidth") == 680
     for kind, start in [("SVG", b"<svg"), ("PNG", b"\x89PNG")]:

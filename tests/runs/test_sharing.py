@@ -60,7 +60,8 @@ def later(monkeypatch, days):
 
 def test_a_link_keeps_the_numbers_but_no_name_and_no_token(fit, tmp_path):
     token = upload(fit)
-    link = share(token, fit, sd="0.5", analysis=token, search="Person 7", lab_fitted=token)
+    table = {"search": "Person 7", "sort": "risk_control", "order": "lowest"}
+    link = share(token, fit, sd="0.5", analysis=token, lab_fitted=token, **table)
     entry = SHARES.find(link)
     assert entry.details["choices"] == {"sd": "0.5"}
     on_disk = b"".join(path.read_bytes() for path in stored(tmp_path / "shares"))
@@ -183,7 +184,7 @@ def test_a_process_killed_mid_save_loses_no_link_and_its_litter_goes(fit, tmp_pa
 
 
 def test_a_fit_from_a_file_never_enters_the_cache(fit):
-    forged = replace(fit, probits=-fit.probits)
+    forged = replace(fit, outcome=replace(fit.outcome, probits=-fit.probits))
     token = remember(StoredStudy.of(saved.Saved(forged)))
     np.testing.assert_array_equal(analyses.load(UPLOADS.find(token)).fit.probits, forged.probits)
     assert fit_task(fit.study, fit.settings).cached() is None

@@ -113,8 +113,10 @@ class HiddenConfounder(Assumption):
         return f"{self.confounder.describe()}, {self.direction} direction"
 
     def brief(self) -> str:
-        sd = self.strength
-        return f"a hidden confounder of SD {sd:.3g}" if sd else self.describe()
+        if not (sd := self.strength):
+            return self.describe()
+        shape = self.confounder.shape_name()
+        return f"a {shape} hidden confounder of SD {sd:.3g}, in the {self.direction} direction"
 
     def meaning(self) -> str:
         if not (sd := self.strength):

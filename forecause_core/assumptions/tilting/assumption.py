@@ -44,7 +44,7 @@ from forecause_core.targets import Target
 
 _LARGEST_SHARE = 0.95
 # Axes hold still for shares up to this, and widen only when a stronger one needs the room.
-_STILL_SHARE = 0.1
+_STILL_SHARES = (0.02, 0.1)
 # For each pair of parameters: what both act on, then the untreated one, then the treated one.
 _SUBJECTS = {
     "gamma": ("both outcomes", "the untreated outcome", "the treated outcome"),
@@ -182,7 +182,7 @@ class Tilt(Assumption):
 
     def landmarks(self) -> Sequence[Sequence[Assumption]]:
         path = self.path()
-        return [[path.at(1, 0)], [path.at(-1, _STILL_SHARE), path.at(1, _STILL_SHARE)]]
+        return [[path.at(1, 0)], *([path.at(-1, x), path.at(1, x)] for x in _STILL_SHARES)]
 
     def usual_scenarios(self, against: int) -> Sequence[Selection]:
         return [self.path().at(against, share).selection for share in (0, 0.01, 0.02, 0.05, 0.1)]

@@ -20,7 +20,7 @@ from forecause_core.targets import Target
 
 # A fitted CDF further than this from the observed one, beyond chance, describes it poorly.
 POOR_SHAPE = 0.05
-FEW_ROWS = 30
+FEW_EFFECTIVE_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def stretched(fit: Fit, selection: Selection, target: Target) -> float | None:
     for arm in ARMS:
         if target.arm_shares[1 - arm]:
             weights = softmax(selection.tilts(arm)[0] * _residuals(fit, arm))
-            if (rows := 1 / float(weights @ weights)) < min(FEW_ROWS, len(weights) / 2):
+            if (rows := 1 / float(weights @ weights)) < min(FEW_EFFECTIVE_ROWS, len(weights) / 2):
                 worth.append(rows)
     return min(worth, default=None)
 

@@ -16,7 +16,7 @@ from forecause_core.data.selection import BY_CHOICE
 from forecause_core.data.study import Study
 from pages.ui import components
 from pages.ui.setup import roles
-from pages.ui.setup.draft import Draft, Given
+from pages.ui.setup.draft import Draft, RecordedAnswer
 from pages.ui.setup.editor import Editor
 from pages.ui.setup.wording import for_the_page
 
@@ -142,7 +142,7 @@ class ColumnTable:
         return [part for question in self.questions for part in question.parts or (question,)]
 
 
-def _undoable(given: Given) -> dict[str, str]:
+def _undoable(given: RecordedAnswer) -> dict[str, str]:
     return {"id": given.id, "words": given.described()}
 
 

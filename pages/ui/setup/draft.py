@@ -22,7 +22,7 @@ LEVEL_KEYWORDS = {
 
 
 @dataclass
-class Given:
+class RecordedAnswer:
     """An answer to the audit's question about ``columns``."""
 
     columns: list[str]
@@ -56,7 +56,7 @@ class Draft:
 
     reading: dict[str, Any] = field(default_factory=dict)
     keywords: dict[str, Any] = field(default_factory=dict)
-    answers: list[Given] = field(default_factory=list)
+    answers: list[RecordedAnswer] = field(default_factory=list)
     ways: dict[str, str] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     confirmed: list[str] = field(default_factory=list)
@@ -64,7 +64,7 @@ class Draft:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Draft":
-        answers = [Given(**given) for given in fields.get("answers", [])]
+        answers = [RecordedAnswer(**given) for given in fields.get("answers", [])]
         return replace(cls(**fields), answers=answers)
 
     @classmethod
@@ -149,12 +149,12 @@ class Draft:
         for part in question.parts or (question,):
             for answer in part.answers:
                 if answer.label == label:
-                    self._record(Given(list(part.columns), label, dict(answer.keywords)))
+                    self._record(RecordedAnswer(list(part.columns), label, dict(answer.keywords)))
 
     def undo(self, answer_id: str) -> None:
         self._forget(lambda given: given.id == answer_id)
 
-    def _record(self, new: Given) -> None:
+    def _record(self, new: RecordedAnswer) -> None:
         self.undo(new.id)
         self.answers.append(new)
 
@@ -185,5 +185,5 @@ class Draft:
                 self.set("keep", None)
                 self.settings.pop("distribution", None)
 
-    def _forget(self, unwanted: Callable[[Given], bool]) -> None:
+    def _forget(self, unwanted: Callable[[RecordedAnswer], bool]) -> None:
         self.answers = [given for given in self.answers if not unwanted(given)]

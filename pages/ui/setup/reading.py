@@ -8,7 +8,7 @@ import streamlit as st
 
 from forecause_core.data.delimited import DELIMITERS
 from forecause_core.data.layout import EDGE
-from forecause_core.data.reading import Table, read_table
+from forecause_core.data.reading import FileContents, read_table
 from forecause_core.errors import ForecauseError
 from pages.ui import text
 from pages.ui.setup.draft import Draft
@@ -22,7 +22,7 @@ _CASES = {True: "Different levels"}
 _CATALOG = "catalog"
 
 
-def read(editor: Editor) -> Table | None:
+def read(editor: Editor) -> FileContents | None:
     """The file's table, or None if it cannot be read."""
     table = editor.remembered("table", None, lambda: _read(editor), "Reading the file")
     sheets_key = f"setup.{editor.file.id}.sheets"  # They stay on offer if one cannot be read.
@@ -60,7 +60,7 @@ def described(reading: dict[str, Any]) -> list[str]:
     ]
 
 
-def _read(editor: Editor) -> Table:
+def _read(editor: Editor) -> FileContents:
     options = dict(editor.draft.reading)
     if _CATALOG in options:
         options[_CATALOG] = editor.file.attachment(options[_CATALOG])
