@@ -37,7 +37,7 @@ def results(analysis: Analysis, true: pd.Series | None) -> None:
         )
     live.grid(figures)
     notes = [analysis.assumption.meaning(), _DISTRIBUTIONS * analysis.assumption.has_distributions]
-    text.say(" ".join([*notes, *findings.assumption_cautions(view)]))
+    text.say(" ".join([*notes, *findings.assumption_cautions(view), findings.rows_note(analysis)]))
 
 
 @shell.page

@@ -21,6 +21,8 @@ def per_row(analysis: Analysis) -> pd.DataFrame:
     if fit.index.name is None and fit.index.dtype.kind == "i":
         places = pd.DataFrame({"row": fit.index + 1})
     seen = {"treated": study.treated.astype(int), "outcome": study.response}
+    if study.sampling.weights is not None:
+        seen["weight"] = study.sampling.weights
     parts = [
         places,
         study.others[[] if study.label is None else [study.label]],

@@ -65,6 +65,7 @@ def _finding(analysis: Analysis, charts: Gallery) -> Blocks:
     yield Drawn.of(charts["finding"])
     yield tables.quantiles(analysis)
     yield Say(analysis.assumption.meaning(), "note")
+    yield Say(findings.rows_note(analysis), "note")
 
 
 def _robustness(analysis: Analysis, charts: Gallery) -> Blocks:

@@ -8,7 +8,7 @@ from forecause_core.fitting.convergence import MAX_RHAT, MIN_EFFECTIVE_DRAWS
 from forecause_core.measures import Measure, percent
 from forecause_core.posterior import Fit
 from forecause_core.sensitivity.exploring import View
-from forecause_core.wording import words
+from forecause_core.wording import design, words
 
 
 def effect(study: Study, estimate: Estimate, measure: Measure, population: str) -> str:
@@ -38,7 +38,7 @@ def headline(view: View) -> str:
         sentence += " This figure is extrapolation."
     if view.average_sampled:
         sentence += f" It comes from a random sample of {len(view.rows):,} rows."
-    return sentence
+    return f"{sentence} {design.basis(fit.require_study())}".rstrip()
 
 
 def subject(analysis: Analysis) -> str:
@@ -50,12 +50,14 @@ def subject(analysis: Analysis) -> str:
 def whose(analysis: Analysis) -> str:
     """For example "the treated, among the 1,520 of 1,600 rows that have support"."""
     people, used, fitted = words.POPULATIONS[analysis.population], analysis.fit, analysis.whole
+    if analysis.study.sampling.weights is not None:
+        people += ", weighted to the population"
     if used.rows == fitted.rows:
         return people
     supported = used.require_study().audit.rows_left_out[-1].reason == checks.NO_SUPPORT
     rows = f"the {used.rows:,} of {fitted.rows:,} rows that "
     rows += "have support" if supported else "were selected"
-    return rows if analysis.population == "all" else f"{people}, among {rows}"
+    return rows if people == words.POPULATIONS["all"] else f"{people}, among {rows}"
 
 
 def direction_caution(fit: Fit) -> str | None:

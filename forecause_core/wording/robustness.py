@@ -5,7 +5,7 @@ from forecause_core.sensitivity.benchmarks import Benchmark
 from forecause_core.sensitivity.effects import Effects
 from forecause_core.sensitivity.shapes import Shapes
 from forecause_core.sensitivity.tipping import TippingPoint
-from forecause_core.wording import findings, words
+from forecause_core.wording import design, findings, words
 
 NO_FLOOR = (
     "These figures leave off the zero floor that the declared direction puts on each row's effect; "
@@ -126,6 +126,7 @@ def paragraph(analysis: Analysis) -> str:
     parts = [
         f"We analysed {fit.rows:,} observations with {model}Bayesian additive regression trees, "
         f"adjusting for {count} covariate{'' if count == 1 else 's'}.",
+        design.method(study),
         f"Assuming no unmeasured confounding, {claim}.",
         findings.direction_caution(fit) and "That sign is assumed, not shown by the data.",
         findings.overlap_caution(fit, population)

@@ -12,7 +12,7 @@ from forecause_core.runs.provenance import versions
 from forecause_core.runs.tasks import data_hash
 from forecause_core.sensitivity.benchmarks import Benchmark
 from forecause_core.sensitivity.effects import Effects
-from forecause_core.wording import comparison, findings, robustness, words
+from forecause_core.wording import comparison, design, findings, robustness, words
 
 _SOURCES = {
     "evalue": "VanderWeele and Ding (2017)",
@@ -131,6 +131,8 @@ def sources(analysis: Analysis) -> Table:
     cited = {"Sensitivity analysis": analysis.phrases.source}
     if analysis.evalues:
         cited["E-value"] = _SOURCES["evalue"]
+    if analysis.fit.corrected:
+        cited["Corrected posterior"] = "Yiu, Fong, Holmes and Rousseau, arXiv 2306.06059"
     cited["R-hat and effective draws"] = "Vehtari and others (2021)"
     for found in comparison.ordered(analysis.others):
         if found.status == "done" and found.method.key in _SOURCES:
@@ -152,6 +154,7 @@ def record(analysis: Analysis) -> Table:
         "Data": request.source,
         "Levels": words.levels(study),
         "Effect on": findings.whose(analysis),
+        "Design": design.basis(analysis.study),
         "Assuming": analysis.assumption.describe(),
         "Seed": str(settings.pop("seed", "")),
         "Settings": listed(settings),

@@ -6,7 +6,7 @@ from forecause_core.analysis import Analysis
 from forecause_core.estimate import Estimate
 from forecause_core.fitting.settings import LIMITS
 from forecause_core.posterior import Fit
-from forecause_core.wording import findings, words
+from forecause_core.wording import design, findings, words
 from pages.ui import choices, state, text
 
 
@@ -15,7 +15,11 @@ def show(sentence: str, analysis: Analysis, average: Estimate | None = None) -> 
     with st.container(key="headline"):
         if caution := findings.direction_caution(fit):
             text.say(caution, "error")
-        text.say(sentence, "lead")
+        # Every page says whom it is for, in smaller type than its answer.
+        basis = design.basis(analysis.study)
+        text.say(sentence.removesuffix(basis).rstrip(), "lead")
+        if basis:
+            text.say(basis)
         if (whose := findings.whose(analysis)) not in sentence:
             text.say(f"This is for {whose}.", "note")
         if caution := findings.overlap_caution(fit, analysis.population):
