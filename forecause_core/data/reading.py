@@ -30,7 +30,7 @@ _CAUSES = {
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class FileContents:
     """A file's data, and how it was read. A field that does not apply to the format is None.
 
     The columns of ``frame`` have unique names, and are float64, datetime, category or text.
@@ -71,7 +71,7 @@ def read_table(
     missing: Iterable[object] = (),
     keep_case: bool = False,
     catalog: str | os.PathLike[str] | bytes | None = None,
-) -> Table:
+) -> FileContents:
     """Read CSV, TSV, Excel, OpenDocument, Parquet, Stata, SPSS, SAS or R, packed or not.
 
     Parameters
@@ -107,6 +107,8 @@ def read_table(
             labels = catalog if isinstance(catalog, bytes | None) else _load(Path(catalog))
             frame, attributes = labelled.read_labelled(data, found, encoding, labels)
             notes = labelled.apply_labels(frame, attributes, found.split()[0], spelling)
+            if labels is not None and not any(about[1] for about in attributes.values()):
+                notes.append("The catalogue holds no labels for this file's columns.")
             if found == "Stata" and not (encoding or re.search(b">1(1[89]|2.)<", data[:40])):
                 notes += delimited.guessed("Windows-1252", frame[:1000].to_csv())
         else:
@@ -125,7 +127,7 @@ def read_table(
     if chosen and sheet not in (None, chosen):
         raise ForecauseError(f'There is no sheet "{sheet}". Choose one of {listed(sheets)}.')
     if sheet is None and len(sheets) > 1:
-        notes.append(f"Of {listed(sheets)}, the largest in view is read (the sheet option).")
+        notes.append(f"The largest visible sheet of {listed(sheets)} is read (the sheet option).")
     limits.check_shape(*frame.shape)
     if frame.shape[1] < 2:
         raise ForecauseError(
@@ -136,7 +138,7 @@ def read_table(
         raise ForecauseError(f"{name} has column names but no rows of data under them.")
     encoding, delimiter, decimal = (encoding, delimiter, decimal) if found == "text" else [None] * 3
     how = encoding, delimiter, decimal, grid.header_row if grid else None, chosen or None
-    return Table(frame, name, found, *how, tuple(sheets), (*notes, *skipped, *changed))
+    return FileContents(frame, name, found, *how, tuple(sheets), (*notes, *skipped, *changed))
 
 
 def _load(path: Path) -> bytes:
