@@ -17,8 +17,9 @@ from forecause_core.fitting.models import CausalForest, Draw
 from forecause_core.fitting.probit import OVERRELAXATION
 from forecause_core.fitting.problem import Problem
 
-# The prior guess at the noise's SD, in normal scores, and the rows that it is worth.
-_NOISE_GUESS, _NOISE_ROWS = 0.6, 3
+# The prior guess at the noise's SD, in normal scores, and the rows that it is worth: where every
+# latent lies between two cuts, and where none does. That is a probit, whose priors assume SD 1.
+_NOISE_PRIORS = np.array([[0.6, 3], [1.0, 20]])
 # In noise SDs. Only an outcome that the covariates all but determine comes near these.
 _CUT_LIMIT, _LOCATION_LIMIT = 40.0, 50.0
 _GRID = 128
@@ -80,17 +81,18 @@ class Ordered(CausalForest):
                 forest.use_rows(self._training_rows)
 
     def sweep(self, trees: bool = True) -> None:
-        residual, variance = self._residual, self._sd**2
+        residual, variance, loose = self._residual, self._sd**2, self._cuts.open_share
         self._cuts.move_latents(residual, self._index, self._sd)
         self._cuts.update(residual, self._index, self._sd)
         # Overrelaxing helps only as far as the latents are loose.
-        self._terms.update(residual, variance, OVERRELAXATION * self._cuts.open_share)
+        self._terms.update(residual, variance, OVERRELAXATION * loose)
         for forest in [*self._forests, self._effect] if trees else []:
             forest.update(residual, variance)
         self._index = sum((forest.fitted for forest in self._forests), self._terms.fitted)
         used = residual[self._training_rows]
-        squares = _NOISE_ROWS * _NOISE_GUESS**2 + used @ used
-        self._sd = float(squares / self._random.chisquare(_NOISE_ROWS + len(used))) ** 0.5
+        guess, worth = np.array([1 - loose, loose]) @ _NOISE_PRIORS
+        squares = worth * guess**2 + used @ used
+        self._sd = float(squares / self._random.chisquare(worth + len(used))) ** 0.5
 
     def draw(self) -> Draw:
         own, cluster_variance = self._terms.cluster_effects()
