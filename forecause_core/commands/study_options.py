@@ -43,6 +43,32 @@ def add_arguments(parser: argparse.ArgumentParser, saved: bool = False) -> None:
         help="the outcome is a quantity, even with few values",
     )
 
+    roles.add_argument(
+        "--order", action="append", metavar="A,B,C", help="ordered levels, from lowest to highest"
+    )
+    roles.add_argument(
+        "--missing-outcomes",
+        choices=["weight", "drop"],
+        help="keep rows with no outcome in the population by weighting, or leave them out",
+    )
+
+    times = parser.add_argument_group("time to an event")
+    times.add_argument(
+        "--time", metavar="COLUMN", help="the follow-up time; the outcome says how it ended"
+    )
+    times.add_argument(
+        "--horizon",
+        type=float,
+        metavar="T",
+        help="the time at which risks are given (default: near the median follow-up)",
+    )
+    times.add_argument(
+        "--competing",
+        action="append",
+        metavar="LEVEL",
+        help="a level that rules the event out; repeat for more",
+    )
+
     columns = parser.add_argument_group("covariates")
     for flag, meaning in (
         ("--covariates", 'columns to adjust for (default: every usable one; "" for none)'),
@@ -155,6 +181,11 @@ def load_study(args: argparse.Namespace) -> "Study":
         non_event=args.non_event,
         outcome_above=args.outcome_above,
         continuous=args.continuous,
+        order=split_names(args.order, set()) if args.order else None,
+        time=args.time,
+        horizon=args.horizon,
+        competing=args.competing,
+        missing_outcomes=args.missing_outcomes,
         label=args.label,
         categories=split_names(args.categories, known),
         quantities=split_names(args.quantities, known),
@@ -182,9 +213,10 @@ def _by_column(pairs: list[list[str]] | None) -> dict[str, list[str]]:
 
 
 def given(args: argparse.Namespace) -> list[str]:
-    """The names of the options above that were used."""
+    """The names of the options above that were used, but the horizon, which needs no refit."""
     add_arguments(parser := argparse.ArgumentParser(), saved=True)
     unset = vars(parser.parse_args(["FILE"]))
+    del unset["horizon"]
     return [name for name, value in unset.items() if value is None and vars(args)[name] is not None]
 
 

@@ -39,12 +39,48 @@ class Arm:
     """``events`` is None for a continuous outcome; ``mean`` is the risk or the mean outcome.
 
     The counts are of rows, and the mean is weighted by any sampling weights. A subset of a study
-    can have an arm with no rows. Its ``mean`` is None.
+    can have an arm with no rows. Its ``mean`` is None, as it is for a time to an event, where it
+    would ignore censoring, and for ordered levels, whose rows ``levels`` counts from the lowest.
     """
 
     rows: int
     events: int | None
     mean: float | None
+    censored: int | None = None
+    competing: int | None = None
+    median_follow_up: float | None = None
+    levels: tuple[int, ...] | None = None
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Arm":
+        return cls(**fields | {"levels": fields.get("levels") and tuple(fields["levels"])})
+
+
+@dataclass(frozen=True)
+class MissingOutcomes:
+    """How many of each arm's rows have no outcome, and if the rest are ``weighted`` for them."""
+
+    treated: int
+    of_treated: int
+    control: int
+    of_control: int
+    weighted: bool
+
+    @classmethod
+    def of(cls, treated: Flags, missing: Flags, weighted: bool) -> "MissingOutcomes | None":
+        a, b, c, d = (
+            int(x.sum()) for x in (missing[treated], treated, missing[~treated], ~treated)
+        )
+        return cls(a, b, c, d, weighted) if missing.any() else None
+
+    def __str__(self) -> str:
+        arms = (
+            (self.treated, self.of_treated, "treated"),
+            (self.control, self.of_control, "control"),
+        )
+        return " and ".join(
+            f"{k:,} of {n:,} {arm} rows ({k / max(n, 1):.1%})" for k, n, arm in arms
+        )
 
 
 @dataclass(frozen=True)
@@ -119,7 +155,10 @@ class DesignSummary:
 
 @dataclass(frozen=True)
 class Audit:
-    """``counts`` names the column by which rows were repeated; rows are then counted as people."""
+    """``counts`` names the column by which rows were repeated; rows are then counted as people.
+
+    ``default_horizon`` is the horizon that the set-up chose, if it was given none.
+    """
 
     rows_read: int
     rows_used: int
@@ -132,11 +171,16 @@ class Audit:
     design: DesignSummary | None = None
     counts: str | None = None
     prevalence: float | None = None
+    missing_outcomes: MissingOutcomes | None = None
+    default_horizon: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON types, without those that do not apply."""
         given = {name: value for name, value in asdict(self).items() if value is not None}
-        return {k: list(v) if isinstance(v, tuple) else v for k, v in given.items()}
+        for arm in ("treated", "control"):
+            own = {k: v for k, v in given[arm].items() if v is not None or k in ("events", "mean")}
+            given[arm] = _with_lists(own)
+        return _with_lists(given)
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Audit":
@@ -149,34 +193,35 @@ class Audit:
             fields["rows_used"],
             tuple(RowsLeftOut(**entry) for entry in fields["rows_left_out"]),
             tuple(ColumnFinding(**entry) for entry in fields["columns_left_out"]),
-            Arm(**fields["treated"]),
-            Arm(**fields["control"]),
+            Arm.from_dict(fields["treated"]),
+            Arm.from_dict(fields["control"]),
             tuple(Covariate(**entry) for entry in fields["covariates"]),
             tuple(fields["warnings"]),
             design,
             fields.get("counts"),
             fields.get("prevalence"),
+            MissingOutcomes(**fields["missing_outcomes"]) if "missing_outcomes" in fields else None,
+            fields.get("default_horizon"),
         )
 
     @classmethod
     def of(
         cls,
         treated: Flags,
-        response: Floats,
+        arms: tuple[Arm, Arm],
         covariates: pd.DataFrame,
-        continuous: bool,
         sampling: Sampling,
         within: GroupCounts | None,
     ) -> "Audit":
         """The audit of data from which nothing was left out."""
         weights = sampling.row_weights
-        arms = []
-        for y, w in ((response[arm], weights[arm]) for arm in (treated, ~treated)):
-            mean = float(np.average(y, weights=w)) if w.any() else None
-            arms.append(Arm(len(y), None if continuous else int(y.sum()), mean))
         balance = tuple(_balance(str(n), c, treated, weights) for n, c in covariates.items())
         design = DesignSummary.of(sampling, within)
-        return cls(len(treated), len(treated), (), (), arms[0], arms[1], balance, (), design)
+        return cls(len(treated), len(treated), (), (), *arms, balance, (), design)
+
+
+def _with_lists(fields: dict[str, Any]) -> dict[str, Any]:
+    return {k: list(v) if isinstance(v, tuple) else v for k, v in fields.items()}
 
 
 def in_one_arm(groups: Indices, treated: Flags, weights: Floats) -> Flags:

@@ -99,7 +99,8 @@ def labelled_too(spelling: Spelling, variable: Variable | None) -> Spelling:
 def _native(column: pd.Series, spelling: Spelling) -> pd.Series:
     if is_category(column):
         names = pd.Index(map(level_name, column.cat.categories), dtype="str")
-        return _renamed(column, names.where(~np.asarray(absent(pa.array(names), spelling.gaps))))
+        names = names.where(~np.asarray(absent(pa.array(names), spelling.gaps)))
+        return _renamed(column, names, bool(column.cat.ordered))
     if types.is_datetime64_any_dtype(column):
         return pd.Series(pd.to_datetime(column, utc=True).to_numpy("datetime64[us]"))
     if types.is_timedelta64_dtype(column):
@@ -160,11 +161,11 @@ def as_category(column: pd.Series) -> pd.Series:
     return _renamed(column, [commonest[_folded(level_name(v))] for v in column.cat.categories])
 
 
-def _renamed(column: pd.Series, names: Iterable[str]) -> pd.Series:
+def _renamed(column: pd.Series, names: Iterable[str], ordered: bool = False) -> pd.Series:
     """A category with new names for its levels, of which some may be alike or missing."""
     codes, levels = pd.Index(names, dtype="str").factorize()
     codes = np.append(codes, -1)[column.cat.codes]
-    return pd.Series(pd.Categorical.from_codes(codes, levels), column.index)
+    return pd.Series(pd.Categorical.from_codes(codes, levels, ordered), column.index)
 
 
 def as_text(column: pd.Series) -> pd.Series:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from forecause_core.data import derived, repeats, screening
+from forecause_core.data import derived, follow_up_signs, repeats, screening
 from forecause_core.data.columns import is_number, listed
 from forecause_core.data.groupings import Grouping, grouping
 from forecause_core.data.leaks import RoleValues
@@ -59,7 +59,10 @@ class DesignAudit:
 
     def questions(self, prevalence_given: bool) -> Iterator[Question]:
         """At most one question offers each role, so that no two answers can conflict."""
-        if not prevalence_given and not self.design.weights:
+        if question := None if self.design.time else self._follow_up():
+            yield question
+            return
+        if not prevalence_given and not self.design.time and not self.design.weights:
             yield from self._case_control()
         if question := self._survey() or self._groups():
             yield question
@@ -81,14 +84,49 @@ class DesignAudit:
         dropped = list(dict.fromkeys([*leave_out, *listed_too]))
         return Answer(label, {**roles, **({"drop": dropped} if dropped else {})})
 
-    def _no(self, names: list[str]) -> list[Answer]:
+    def _no(self, names: list[str], no: str = "No part of the design") -> list[Answer]:
         """The ways to say that these columns are no part of the design."""
         if not (offered := [name for name in names if name in self.offered]):
-            return [Answer("No part of the design", {"not_design": names})]
+            return [Answer(no, {"not_design": names})]
         return [
-            Answer("No part of the design: leave out", {"not_design": names, "drop": offered}),
+            Answer(f"{no}: leave out", {"not_design": names, "drop": offered}),
             Answer("An ordinary covariate: adjust", {"not_design": names}),
         ]
+
+    def _follow_up(self) -> Question | None:
+        outcome, columns = self.targets[1], self.table[self._open]
+        name = outcome.role.column
+        if not outcome.binary:
+            flags = follow_up_signs.possible_flags(columns, outcome)
+            reason = (
+                f'The outcome "{name}" may be a follow-up time, with {listed(flags)} saying how '
+                "follow-up ended. If some times were cut short, their mean is not the mean time to "
+                "the event. The flag is then the outcome."
+            )
+            answers = [
+                Answer(f'A time to an event, flagged by "{flag}"', {"outcome": flag, "time": name})
+                for flag in flags
+            ]
+            no = self._no(flags, "No time was cut short")
+            return Question((name, *flags), reason, (*answers, *no)) if flags else None
+        if times := follow_up_signs.possible_times(columns, outcome):
+            reason = (
+                f'{listed(times)} may be how long each row was followed for "{name}". If rows were '
+                "followed for different times, the share with the event is not a risk, and to "
+                "adjust for the time hides the effect."
+            )
+            answers = [
+                self._role(f'Use "{time}" as the follow-up time', time=time) for time in times
+            ]
+            no = self._no(times, "Not a follow-up time")
+            return Question(tuple(times), reason, (*answers, *no))
+        if follow_up_signs.marks_censoring(name) and name not in self.denied:
+            reason = (
+                f'The outcome "{name}" looks like a flag for censoring. For a time to an event, '
+                "also name the column that holds the follow-up time (the time option; --time)."
+            )
+            return Question((name,), reason, tuple(self._no([name], "A plain yes/no outcome")))
+        return None
 
     def _case_control(self) -> Iterator[Question]:
         role = self.targets[1].role

@@ -17,7 +17,7 @@ _TOPIC = "seem to record something that came after treatment"
 
 _END_OF_FOLLOW_UP = {
     *("death", "died", "dead", "deceased", "dth", "mortality"),
-    *("survival", "survived", "censor", "censored", "censoring"),
+    *("survival", "survived", "censor", "censored", "censoring", "cnsr"),
 }
 # "Date of death" is the row's own death. With any other word, as in "father died", it may not be.
 _FILLERS = {

@@ -1,20 +1,31 @@
 """The treatment and the outcome: which level is which, and never by alphabetical order."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from forecause_core.arrays import Flags, Floats
-from forecause_core.data.columns import as_category, doubt, is_number, is_text, level_name, listed
+from forecause_core.data.codebook import Variable
+from forecause_core.data.columns import (
+    as_category,
+    doubt,
+    is_category,
+    is_number,
+    is_text,
+    level_name,
+    listed,
+)
 from forecause_core.data.questions import as_list, refusal
 from forecause_core.data.study import Role
 from forecause_core.errors import ForecauseError
 
 # A numeric outcome with more distinct values than this is continuous.
 FEW_VALUES = 10
+MOST_ORDERED = 40
 
 _YES = {"1", "yes", "y", "true", "t", "ja", "oui", "si", "sí", "sì", "sim", "wahr", "vrai", "да"}
 _NO = {"0", "no", "n", "false", "f", "nein", "nee", "non", "não", "falsch", "faux", "нет"}
@@ -171,6 +182,48 @@ def code_role(
     return Coded(Role(name, " or ".join(ones), " or ".join(zeros)), values, missing)
 
 
+def own_order(column: pd.Series, variable: Variable) -> list[str] | None:
+    """Three or more levels, lowest first, if their order is declared or their codes give it."""
+    if not 2 < column.nunique() <= (FEW_VALUES if is_number(column) else MOST_ORDERED):
+        return None
+    found = list(role_levels(column).cat.categories)
+    labelled = variable.value_labels and not variable.nominal and not is_text(column)
+    if not labelled and not (is_category(column) and column.cat.ordered):
+        if len({_code(level) for level in found} - {""}) < len(found):
+            return None
+        found.sort(key=lambda level: int(_code(level)))
+    return found if len(found) > 2 else None
+
+
+def code_order(name: str, column: pd.Series, order: object) -> tuple[Coded, list[str]]:
+    """Each row's position among the levels, and those levels. Two of them are a yes/no outcome."""
+    column = role_levels(column.where(np.isfinite(column)) if is_number(column) else column)
+    found, ranked = list(column.cat.categories), []
+    if isinstance(order, Set):
+        raise ForecauseError("A set has no order. Give the levels as a list, lowest first.")
+    if len(found) > MOST_ORDERED:
+        raise ForecauseError(
+            f'The outcome "{name}" has {len(found):,} levels, and an ordered one can have '
+            f"{MOST_ORDERED}. Merge some, or use numbers as a quantity."
+        )
+    for level in as_list(order):
+        with suppress(ForecauseError):  # A scale can have a level that no row is at.
+            ranked += named(name, found, [level])
+    if twice := [level for level in found if ranked.count(level) > 1]:
+        raise ForecauseError(f'The order of "{name}" has {listed(twice)} twice. Give it once.')
+    if unplaced := [level for level in found if level not in ranked]:
+        raise refusal(
+            f'The order of "{name}" has no place for {listed(unplaced)}. List every level from '
+            "lowest to highest, or say which mean missing.",
+            "order",
+            "missing_in",
+        )
+    if len(ranked) < 3:
+        return code_role(name, column, OUTCOME, ranked[-1:]), []
+    codes = column.cat.reorder_categories(ranked).cat.codes.to_numpy()
+    return Coded(Role(name), np.where(codes < 0, np.nan, codes), codes < 0), ranked
+
+
 def _sides(
     name: str,
     levels: list[str],
@@ -185,7 +238,7 @@ def _sides(
             "nothing to compare. Choose another column, or fill in the other level where it was "
             "left blank."
         )
-    ones, zeros = (_named(name, levels, wanted) for wanted in (active, reference))
+    ones, zeros = (named(name, levels, wanted) for wanted in (active, reference))
     if shared := set(ones) & set(zeros):
         raise ForecauseError(
             f'{listed(sorted(shared))} is on both sides of the {keywords.role} "{name}". Choose '
@@ -216,11 +269,14 @@ def _not_two(name: str, levels: list[str], keywords: RoleKeywords, numeric: bool
     if numeric and keywords is OUTCOME:
         remedy += ", or treat it as a quantity"
         options.append("continuous")
+    if keywords is OUTCOME and len(levels) <= MOST_ORDERED:
+        remedy += ", or give their order from lowest to highest"
+        options.append("order")
     found = f'The {keywords.role} "{name}" has {len(levels):,} levels, not two: {listed(levels)}.'
     return refusal(f"{found} {remedy}.", *options)
 
 
-def _named(name: str, levels: list[str], wanted: object) -> list[str]:
+def named(name: str, levels: list[str], wanted: object) -> list[str]:
     return list(dict.fromkeys(_find(name, levels, level_name(value)) for value in as_list(wanted)))
 
 

@@ -16,6 +16,8 @@ from forecause_core.errors import ForecauseError
 
 # The most columns of one question whose evidence a message spells out.
 _DETAILED = 5
+# The options that are repeated for each level, where others take a list with commas.
+_REPEATED = ("non_event", "competing")
 
 
 @dataclass(frozen=True)
@@ -131,6 +133,8 @@ def _option_words(keyword: str, value: object) -> list[str]:
     if isinstance(value, Mapping):
         pairs = [(column, level_name(each)) for column, values in value.items() for each in values]
         return [word for pair in pairs for word in (option, *pair)]
+    if isinstance(value, list) and keyword in _REPEATED:
+        return [word for each in value for word in _option_words(keyword, each)]
     if isinstance(value, list):
         csv.writer(line := io.StringIO(), lineterminator="").writerow(value)
         value = line.getvalue()

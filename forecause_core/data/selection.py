@@ -13,6 +13,7 @@ from forecause_core.data.absence import absence_follows_outcome
 from forecause_core.data.audit import ColumnFinding
 from forecause_core.data.codebook import Variable
 from forecause_core.data.columns import as_category, doubt, is_category, is_number, is_text
+from forecause_core.data.follow_up_signs import more_follow_up
 from forecause_core.data.later_names import named_as_later
 from forecause_core.data.leaks import Leak, RoleValues, leak
 from forecause_core.data.questions import Answer, Question, ask_together, instructions, refusal
@@ -77,12 +78,19 @@ class ScreenedColumns:
 
 
 def select(
-    offered: pd.DataFrame, rows: Indices, targets: Sequence[RoleValues], declared: Declared
+    offered: pd.DataFrame,
+    rows: Indices,
+    targets: Sequence[RoleValues],
+    declared: Declared,
+    time: RoleValues | None = None,
 ) -> ScreenedColumns:
     """Screen typed columns in these rows. A trusted one stays, with a warning if it is suspect."""
     frame, left_out, findings = _usable(offered, rows, targets, declared)
     # A dropped column is screened too, since it can be the evidence against another.
     findings = _leaks(frame, targets, declared) | findings
+    for found in more_follow_up(frame, time) if time else ():
+        if found.column not in findings or not findings[found.column].certain:
+            findings[found.column] = found
     left_out |= {name: ColumnFinding(name, BY_CHOICE) for name in declared.dropped}
     findings = {name: found for name, found in findings.items() if name not in left_out}
     suspect = {name: found for name, found in findings.items() if name not in declared.trusted}
@@ -90,7 +98,7 @@ def select(
 
     # Only what would be adjusted for can leak together, or cost the arms their overlap.
     unexplained = frame.drop(columns=list(findings), errors="ignore")
-    joint = _disjoint(leaking_pairs.leaking_pairs(unexplained, targets))
+    joint = _disjoint(leaking_pairs.leaking_pairs(unexplained, [*targets, *filter(None, [time])]))
     lost = None if joint else lost_overlap(unexplained, targets[0])
     joint += [lost.leak] if lost and lost.suspect else []
     doubts = [found for found in suspect.values() if not found.certain] + joint

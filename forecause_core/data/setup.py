@@ -9,9 +9,19 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 import pandas as pd
 
-from forecause_core.arrays import Flags, Indices
-from forecause_core.data import codes, leaks, levels, limits, repeats, study_design
-from forecause_core.data.audit import RowsLeftOut
+from forecause_core.arrays import Flags, Floats, Indices
+from forecause_core.data import (
+    codes,
+    extremes,
+    follow_up,
+    leaks,
+    levels,
+    limits,
+    missing_outcomes,
+    repeats,
+    study_design,
+)
+from forecause_core.data.audit import MissingOutcomes, RowsLeftOut
 from forecause_core.data.cells import Spelling
 from forecause_core.data.codebook import codebook
 from forecause_core.data.columns import (
@@ -19,6 +29,7 @@ from forecause_core.data.columns import (
     as_pandas,
     as_text,
     clean_name,
+    is_category,
     is_number,
     is_text,
     level_name,
@@ -27,7 +38,7 @@ from forecause_core.data.columns import (
     unique_names,
 )
 from forecause_core.data.design_questions import DesignAudit
-from forecause_core.data.questions import Answer, Question, as_list
+from forecause_core.data.questions import Answer, Question, as_list, refusal
 from forecause_core.data.selection import Declared, ask, select
 from forecause_core.data.study import Study
 from forecause_core.data.study_design import DesignColumns
@@ -37,6 +48,7 @@ from forecause_core.errors import ForecauseError
 MIN_ROWS, FEW_ROWS = 5, 20
 # The keywords that name columns of codes, whose numbers keep their spelling.
 _CODE_KEYWORDS = ("label", "categories", "cluster", "strata", "within")
+_OUTCOME_KEYWORDS = {"event", "non_event", "outcome_above", "continuous"}
 
 Names = Iterable[Hashable] | str
 
@@ -50,6 +62,12 @@ class SetUp(TypedDict, total=False):
     event, non_event : the same for the outcome
     treatment_above, outcome_above : values above this number count as treated, or as the event
     continuous : whether the outcome is a quantity; by default, if it has over ten numeric values
+    order : the outcome's levels from lowest to highest, to use it as an ordered scale
+    time : the column of follow-up times; the outcome then says whether each ended in the event
+    horizon : the time at which risks are given; by default, a round one near the median
+    competing : the outcome's level, or levels, that rule the event out. The rest are censoring.
+    missing_outcomes : "weight" to keep rows with no outcome in the population, through their
+        covariates, or "drop" to leave them out
     label : a column that names the rows
     categories, quantities : columns whose numbers are codes for groups, and whose numbers are not
     keep, drop : columns to adjust for, or not, whatever the audit finds
@@ -73,6 +91,11 @@ class SetUp(TypedDict, total=False):
     non_event: object
     outcome_above: float | None
     continuous: bool | None
+    order: Iterable[object] | None
+    time: Hashable | None
+    horizon: float | None
+    competing: object
+    missing_outcomes: str | None
     label: Hashable | None
     categories: Names
     quantities: Names
@@ -126,6 +149,7 @@ def prepare_study(
         If the data cannot decide something, such as whether a column is a leak or a confounder.
     """
     check_keywords(set_up)
+    _check_outcome_keywords(set_up)
     frame = as_pandas(frame)
     if frame.empty:
         raise ForecauseError("The table is empty. It needs a treatment, an outcome and some rows.")
@@ -143,6 +167,9 @@ def prepare_study(
     missing_in = _values_by_column(table, set_up.get("missing_in"))
     for name, values in missing_in.items():
         table[name] = typed_frame(table[[name]], replace(spelling, missing=values))[0][name]
+        if is_number(table[name]):  # A message gives a number to 15 digits, and it may have 17.
+            shown = [value for value in table[name].unique() if level_name(value) in values]
+            table[name] = table[name].mask(table[name].isin(shown))
     imputation = _values_by_column(table, set_up.get("imputation"))
     distinct, repeats_left_out = repeats.without_repeats(
         table, imputation, set_up.get("duplicates")
@@ -170,12 +197,7 @@ def prepare_study(
 
     if chosen is None:
         ask(_namesakes(table, t, y, [named, *declared.trusted, *declared.dropped]))
-    # Where the user has named the levels to compare, no other value gets in.
-    ask(
-        declared.missing_code(name, table[name], keywords.role)
-        for name, keywords in ((t, levels.TREATMENT), (y, levels.OUTCOME))
-        if set_up.get(keywords.active) is None and set_up.get(keywords.reference) is None
-    )
+    ask(_missing_codes(table, t, y, design.time, declared, set_up))
     arm = levels.code_role(
         t,
         table[t],
@@ -184,19 +206,16 @@ def prepare_study(
         set_up.get("control"),
         set_up.get("treatment_above"),
     )
-    result = levels.code_role(
-        y,
-        table[y],
-        levels.OUTCOME,
-        set_up.get("event"),
-        set_up.get("non_event"),
-        set_up.get("outcome_above"),
-        set_up.get("continuous"),
-        len(missing_in.get(y, ())),
-    )
+    result, scale = _outcome(y, table[y], declared, set_up, len(missing_in.get(y, ())))
+    for name in [name for name, column in table.items() if is_category(column)]:
+        table[name] = table[name].cat.as_unordered()
     in_design = list(design.named().values())
     offered = [n for n in table.columns if n not in (t, y, named)] if chosen is None else chosen
     offered = [name for name in dict.fromkeys(offered + kept) if name not in in_design]
+    for name in filter(None, (y if result.role.active is None else None, design.time)):
+        extremes.check_size(name, table[name], extremes.LARGEST_OUTCOME)
+    for name in (name for name in offered if name not in (*declared.dropped, *declared.coded)):
+        extremes.check_size(name, table[name], extremes.LARGEST_COVARIATE)
 
     settled = [*declared.coded, *declared.quantities, *declared.dropped]
     ask(
@@ -208,6 +227,11 @@ def prepare_study(
     sampled = study_design.repeated_rows(table, design.counts)
     used, rows_left_out = _rows(sampled, arm, result)
     rows = sampled[used]
+    if scale:
+        result, scale = _at_levels_used(result, scale, rows)
+    time = None
+    if design.time is not None and len(rows):
+        time = follow_up.times_of(design.time, table[design.time], rows)
     # A row of a table of counts is looked at once, or every column would seem to name a group.
     once = rows if design.counts is None else np.unique(rows)
     signs = DesignAudit(
@@ -221,21 +245,39 @@ def prepare_study(
     # These come first, since they change how many people there are.
     ask([signs.rows_question(duplicates_settled=set_up.get("duplicates") is not None)])
     targets = _targets(arm, result, rows)
-    warnings = _check_counts(targets)
+    warnings = _check_counts(targets, timed=bool(time))
+    if time and (targets[1].values == 0).sum() < MIN_ROWS:
+        targets[1] = replace(time, what="outcome")  # With no censoring, the flag tells nothing.
     _check_distinct(targets, table[t].take(rows).equals(table[y].take(rows)))
 
     sampling = study_design.sampling_of(table, sampled, used, design)
     if not (counted := sampling.row_weights > 0).all():
-        warnings = _check_counts(_targets(arm, result, rows[counted]), " of nonzero weight")
+        warnings = _check_counts(
+            _targets(arm, result, rows[counted]), " of nonzero weight", bool(time)
+        )
+    followed, horizon = None, set_up.get("horizon")
+    if time and isinstance(result, follow_up.Endings):
+        followed = follow_up.followed(time, result, rows, targets[0], counted, horizon)
     if (prevalence := set_up.get("prevalence")) is not None:
         sampling = study_design.at_prevalence(sampling, targets[1], prevalence)
     within = study_design.groups_of(table, rows, design, sampling, targets[0])
     ask(signs.questions(prevalence_given=prevalence is not None))
+    in_arms, remedy = sampled[~np.isnan(arm.values[sampled])], set_up.get("missing_outcomes")
+    lost = MissingOutcomes.of(arm.values[in_arms] == 1, result.missing[in_arms], remedy == "weight")
+    if result.role.active is None and not scale:
+        ask([extremes.outlier_question(targets[1], targets[0].values, declared.valid.get(y, ()))])
     warnings += study_design.check_arms(sampling, targets[0])
     warnings += [repeats.ONE_IMPUTATION for values in imputation.values() if values != ("0",)]
 
-    columns = select(table[offered], rows, targets, declared)
+    columns = select(table[offered], rows, targets, declared, time)
     adjusted = columns.covariates
+    if lost and remedy is None:
+        ask([missing_outcomes.question(lost, result.role)])
+    if lost and lost.weighted:
+        chances = _chances_seen(table, adjusted, design, arm, result, in_arms)
+        warnings += missing_outcomes.unrepresented(chances)
+        chances = chances[~np.isnan(result.values[in_arms])].clip(missing_outcomes.LEAST_CHANCE)
+        sampling = replace(sampling, weights=sampling.row_weights / chances)
     others = table.drop(columns=[t, y, *adjusted.columns]).take(rows).reset_index(drop=True)
     for name in others.columns.intersection(list(declared.coded)):
         others[name] = as_category(others[name])
@@ -248,13 +290,15 @@ def prepare_study(
         arm.role,
         result.role,
         targets[0].values == 1,
-        targets[1].values,
+        result.values[rows],
         adjusted.set_axis(index),
         others.set_axis(index),
         named,
         sampling=sampling,
         within=within,
         within_column=design.within,
+        follow_up=followed,
+        levels=tuple(scale) or None,
     )
     audit = replace(
         study.audit,
@@ -264,8 +308,98 @@ def prepare_study(
         warnings=(*study_design.true_notes(notes, design), *warnings, *columns.warnings),
         counts=design.counts,
         prevalence=None if prevalence is None else float(prevalence),
+        missing_outcomes=lost,
+        default_horizon=followed.horizon if followed and horizon is None else None,
     )
     return replace(study, audit=audit)
+
+
+def _check_outcome_keywords(set_up: Mapping[str, Any]) -> None:
+    given = {key for key, value in set_up.items() if value is not None and value is not False}
+    for keyword, what in (("horizon", "A horizon"), ("competing", "A competing event")):
+        if keyword in given and "time" not in given:
+            raise refusal(f"{what} needs a follow-up time. Name the column that holds it.", "time")
+    if "time" in given and (extra := given & {"order", "outcome_above", "continuous"}):
+        raise ForecauseError(
+            "With a follow-up time, the outcome's levels say how follow-up ended. Name the event, "
+            f"and leave out the {min(extra)} option."
+        )
+    if "order" in given and (extra := given & _OUTCOME_KEYWORDS):
+        raise ForecauseError(
+            f"Ordered levels are all used. Leave out the order, or the {min(extra)} option."
+        )
+    if "prevalence" in given and ("time" in given or set_up.get("missing_outcomes") == "weight"):
+        raise ForecauseError(
+            "A prevalence is for rows that were chosen by a known yes/no outcome, so it cannot go "
+            "with a follow-up time or with weighting for missing outcomes. Leave one out."
+        )
+    if (remedy := set_up.get("missing_outcomes")) not in (None, "weight", "drop"):
+        raise ForecauseError(f'For missing outcomes, say "weight" or "drop", not {remedy!r}.')
+
+
+def _missing_codes(
+    table: pd.DataFrame,
+    t: str,
+    y: str,
+    time: str | None,
+    declared: Declared,
+    set_up: Mapping[str, Any],
+) -> Iterator[Question | None]:
+    """Where the user has named the levels to compare, no other value gets in, bar as censoring."""
+    if set_up.get("treated") is None and set_up.get("control") is None:
+        yield declared.missing_code(t, table[t], "treatment")
+    keywords = ("event", "non_event", "competing", "order")
+    said = [level_name(level) for keyword in keywords for level in as_list(set_up.get(keyword))]
+    if time or not said:
+        valid = [*declared.valid.get(y, ()), *said]
+        yield replace(declared, valid={y: valid}).missing_code(y, table[y], "outcome")
+    if time and is_number(table[time]):
+        yield declared.missing_code(time, table[time].where(table[time] >= 0), "follow-up time")
+
+
+def _outcome(
+    name: str, column: pd.Series, declared: Declared, set_up: Mapping[str, Any], codes_removed: int
+) -> tuple[levels.Coded, list[str]]:
+    """The coded outcome, and its levels if they are ordered."""
+    event, non_event, order = (set_up.get(key) for key in ("event", "non_event", "order"))
+    if set_up.get("time") is not None:
+        return follow_up.code_endings(name, column, event, non_event, set_up.get("competing")), []
+    above, continuous = set_up.get("outcome_above"), set_up.get("continuous")
+    unstated = order is None and all(set_up.get(key) is None for key in _OUTCOME_KEYWORDS)
+    if unstated and not (
+        is_number(column) and column.nunique() + codes_removed > levels.FEW_VALUES
+    ):
+        order = levels.own_order(column, declared.variable(name))
+    if order is not None:
+        return levels.code_order(name, column, order)
+    sides = event, non_event, above, continuous, codes_removed
+    return levels.code_role(name, column, levels.OUTCOME, *sides), []
+
+
+def _at_levels_used(
+    result: levels.Coded, scale: list[str], rows: Indices
+) -> tuple[levels.Coded, list[str]]:
+    used, values = np.unique(result.values[rows]), result.values.copy()
+    values[rows] = np.searchsorted(used, values[rows])
+    return replace(result, values=values), [scale[int(position)] for position in used]
+
+
+def _chances_seen(
+    table: pd.DataFrame,
+    adjusted: pd.DataFrame,
+    design: DesignColumns,
+    arm: levels.Coded,
+    result: levels.Coded,
+    rows: Indices,
+) -> Floats:
+    """For all the ``rows`` in either arm, with the covariates typed as they are in the study."""
+    covariates = table[adjusted.columns].take(rows).reset_index(drop=True)
+    for name in adjusted.select_dtypes("category"):
+        covariates[name] = as_category(covariates[name])
+    weights = table[design.weights].to_numpy(float)[rows] if design.weights else np.ones(len(rows))
+    weights = np.where(np.isfinite(weights) & (weights > 0), weights, 0)
+    treated, seen = arm.values[rows] == 1, ~result.missing[rows]
+    return missing_outcomes.chance_seen(covariates, treated, seen, weights / weights.max())
 
 
 def _targets(arm: levels.Coded, result: levels.Coded, rows: Indices) -> list[leaks.RoleValues]:
@@ -379,8 +513,13 @@ def _rows(sampled: Indices, *roles: levels.Coded) -> tuple[Flags, tuple[RowsLeft
     return used, tuple(left_out)
 
 
-def _check_counts(targets: list[leaks.RoleValues], which: str = "") -> list[str]:
-    """Refuse a level that is empty or nearly so, and warn of one that is thin."""
+def _check_counts(
+    targets: list[leaks.RoleValues], which: str = "", timed: bool = False
+) -> list[str]:
+    """Refuse a level that is empty or nearly so, and warn of one that is thin.
+
+    If the outcome is ``timed``, every row may have the event.
+    """
     warnings = []
     for target in targets:
         if target.role.active is None:
@@ -390,7 +529,7 @@ def _check_counts(targets: list[leaks.RoleValues], which: str = "") -> list[str]
                     "effect can be seen. Choose another column."
                 )
             continue
-        for active in (True, False):
+        for active in (True,) if timed and target.what == "outcome" else (True, False):
             count = int((target.values == active).sum())
             rows = f"{len(target.values):,} usable rows{which}"
             have = f"Only {count} of {rows} have {target.level(active)}"

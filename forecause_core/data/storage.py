@@ -20,18 +20,25 @@ import pyarrow as pa
 from forecause_core.data import limits
 from forecause_core.data.audit import Audit
 from forecause_core.data.sampling import Sampling
-from forecause_core.data.study import Role, Study
+from forecause_core.data.study import FollowUp, Role, Study
 from forecause_core.errors import ForecauseError
 
-# Only a study with a design is written as version 2, so that a reader of version 1 refuses it.
-_PLAIN_VERSION, _DESIGN_VERSION = 1, 2
+_PLAIN_VERSION, _LATEST_VERSION = 1, 2
 _FAULTS = (zipfile.BadZipFile, pa.ArrowException, OSError, KeyError, TypeError, ValueError)
 _SAMPLING_NAMES = ("weight_column", "cluster_column", "strata_column")
+_FOLLOW_UP_NAMES = ("column", "horizon", "competing_name")
+
+
+def version_of(study: Study) -> int:
+    """The earliest format that holds the study, so that a reader refuses only what it must."""
+    plain = not (study.has_design or study.follow_up or study.levels)
+    return _PLAIN_VERSION if plain else _LATEST_VERSION
 
 
 def study_to_bytes(study: Study) -> bytes:
     """A zip of Arrow tables and one JSON description. Equal studies give equal bytes."""
     about: dict[str, Any] = {
+        "version": version_of(study),
         "treatment": asdict(study.treatment),
         "outcome": asdict(study.outcome),
         "label": study.label,
@@ -42,9 +49,15 @@ def study_to_bytes(study: Study) -> bytes:
         "covariates": study.covariates,
         "others": study.others,
     }
+    if follow_up := study.follow_up:
+        about["follow_up"] = {name: getattr(follow_up, name) for name in _FOLLOW_UP_NAMES}
+        tables["roles"] = tables["roles"].assign(
+            time=follow_up.times, competing=follow_up.competing
+        )
+    if study.levels:
+        about["levels"] = study.levels
     sampling = study.sampling
     if study.has_design or sampling.units is not None:
-        about["version"] = _DESIGN_VERSION if study.has_design else _PLAIN_VERSION
         about["design"] = {name: getattr(sampling, name) for name in _SAMPLING_NAMES}
         about["design"] |= {"within_column": study.within_column, "units": sampling.design_units}
         by_row = {"weights": sampling.weights, "units": sampling.units, "within": study.within}
@@ -59,6 +72,12 @@ def study_from_bytes(blob: bytes) -> Study:
         if len(roles) != len(index):
             raise ValueError("its index does not match its rows")
         frames = [t.set_axis(index) if t.shape[1] else pd.DataFrame({}, index) for t in rest]
+        if about["version"] > 1 and not about.keys() & {"design", "follow_up", "levels"}:
+            raise ValueError("it lacks its design")
+        follow_up = None
+        if "follow_up" in about:
+            times, competing = np.array(roles["time"], float), np.array(roles["competing"], bool)
+            follow_up = FollowUp(times=times, competing=competing, **about["follow_up"])
         return Study(
             Role(**about["treatment"]),
             Role(**about["outcome"]),
@@ -68,7 +87,9 @@ def study_from_bytes(blob: bytes) -> Study:
             frames[1],
             about["label"],
             Audit.from_dict(about["audit"]),
-            **(_design(blob, len(index)) if about["version"] > 1 or "design" in about else {}),
+            follow_up=follow_up,
+            levels=tuple(about["levels"]) if "levels" in about else None,
+            **(_design(blob, len(index)) if "design" in about else {}),
         )
     except _FAULTS as error:
         message = f"The saved study cannot be read ({error}). Set it up again from the data."
@@ -135,7 +156,7 @@ def _from_bytes(blob: bytes, *names: str) -> tuple[pd.Index, dict[str, Any], lis
     limits.check_bytes(len(blob) // 2, "The saved study")
     with open_zip(io.BytesIO(blob)) as archive:
         about = json.loads(archive.read("study.json"))
-        if about["version"] not in (_PLAIN_VERSION, _DESIGN_VERSION):
+        if about["version"] not in (_PLAIN_VERSION, _LATEST_VERSION):
             raise ValueError(f"it has format {about['version']}, not 1 or 2")
         levels, *tables = (_unpack(archive.read(name)) for name in ("index", *names))
     if about["range"]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from forecause_core.arrays import Flags, Floats, Indices
-from forecause_core.data.audit import Audit, GroupCounts, RowsLeftOut
+from forecause_core.data.audit import Arm, Audit, GroupCounts, RowsLeftOut
 from forecause_core.data.sampling import Sampling, are_codes
 from forecause_core.errors import ForecauseError
 
@@ -101,9 +101,21 @@ class Study:
             groups, weights = None, self.sampling.row_weights
             if self.within is not None:
                 groups = GroupCounts.of(self.within_column, self.within, self.treated, weights)
-            data = self.treated, self.response, self.covariates
-            audit = Audit.of(*data, self.continuous, self.sampling, groups)
+            arms = self._arm(self.treated), self._arm(~self.treated)
+            audit = Audit.of(self.treated, arms, self.covariates, self.sampling, groups)
             object.__setattr__(self, "audit", audit)
+
+    def _arm(self, rows: Flags) -> Arm:
+        y, weights = self.response[rows], self.sampling.row_weights[rows]
+        if self.levels:
+            counts = np.bincount(y.astype(int), minlength=len(self.levels))
+            return Arm(len(y), None, None, levels=tuple(counts.tolist()))
+        if self.follow_up:
+            events, competing = int(y.sum()), int(self.follow_up.competing[rows].sum())
+            median = float(np.median(self.follow_up.times[rows])) if len(y) else None
+            return Arm(len(y), events, None, len(y) - events - competing, competing, median)
+        mean = float(np.average(y, weights=weights)) if weights.any() else None
+        return Arm(len(y), None if self.continuous else int(y.sum()), mean)
 
     @property
     def rows(self) -> int:

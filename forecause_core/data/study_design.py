@@ -30,6 +30,7 @@ class DesignColumns:
     strata: str | None = None
     counts: str | None = None
     within: str | None = None
+    time: str | None = None
 
     def named(self) -> dict[str, str]:
         roles = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -61,6 +62,7 @@ _ROLE_WORDS = {
     "strata": "the strata",
     "counts": "the counts",
     "within": "the groups to compare within",
+    "time": "the follow-up time",
 }
 
 

@@ -25,7 +25,7 @@ from forecause_core.runs.fits import assemble, fit_study
 from forecause_core.runs.provenance import versions
 
 SUFFIX = ".forecause"
-FORMAT_VERSION = 2  # Version 2 added the design. A study without one is still written as version 1.
+FORMAT_VERSION = 2  # It added designs, times and ordered levels. Other studies are still version 1.
 _FORMAT, _ABOUT, _FLOAT = "forecause analysis", "analysis.json", "<f4"
 # Whoever holds one of these can open the analysis on the server that made it.
 _TOKENS = ("analysis", "share")
@@ -74,7 +74,7 @@ def write(saved: Saved, file: BinaryIO) -> None:
     arrays = {name: array for name, array in fit.arrays.items() if array.ndim}
     about = {
         "format": _FORMAT,
-        "version": FORMAT_VERSION if fit.study and fit.study.has_design else 1,
+        "version": storage.version_of(fit.study) if fit.study else 1,
         "written_with": versions(),
         "arrays": {name: array.shape for name, array in arrays.items()},
         "settings": fit.settings and asdict(fit.settings),

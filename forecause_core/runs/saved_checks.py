@@ -8,7 +8,7 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from forecause_core.data.study import Study
+from forecause_core.data.study import FollowUp, Study
 from forecause_core.fitting.settings import PROBIT_LIMIT
 from forecause_core.outcomes.base import within
 from forecause_core.posterior import Fit
@@ -53,6 +53,10 @@ def _study(study: Study) -> None:
         msgspec.json.decode(json.dumps(asdict(part)), type=type(part))
     require(len(study.response) == len(study.covariates), "its columns differ in length")
     require(np.isfinite(study.response).all(), "an outcome is missing")
+    if study.follow_up:
+        _follow_up(study.follow_up, study)
+    if study.levels is not None:
+        _levels(msgspec.convert(study.levels, tuple[str, ...]), study)
     require(study.label is None or study.label in study.others, "its label column is missing")
     for frame in (study.covariates, study.others):
         require(frame.columns.is_unique, "two columns have one name")
@@ -60,3 +64,23 @@ def _study(study: Study) -> None:
         usable = column.dtype == "category" or column.dtype.kind == "M"
         usable = usable or (column.dtype.kind == "f" and not np.isinf(column).any())
         require(usable, f'the covariate "{name}" is not a number, a category or a date')
+
+
+def _follow_up(follow_up: FollowUp, study: Study) -> None:
+    about = follow_up.column, follow_up.horizon, follow_up.competing_name
+    msgspec.convert(about, tuple[str, float, str | None])
+    times, competing = follow_up.times, follow_up.competing
+    require(len(times) == len(competing) == study.rows, "its times do not match its rows")
+    require(within(times, 0, sys.float_info.max), "a follow-up time is missing or negative")
+    require(0 < follow_up.horizon <= times.max(), "its horizon is outside its follow-up")
+    flagged = not study.continuous and np.isin(study.response, (0, 1)).all()
+    require(flagged and study.response.any(), "its follow-up has no flag for the event")
+    require(not study.response[competing].any(), "a row has both the event and a competing one")
+    require(follow_up.competing_name or not competing.any(), "its competing event has no name")
+
+
+def _levels(levels: tuple[str, ...], study: Study) -> None:
+    require(study.continuous and len(set(levels)) == len(levels) > 1, "its levels are not a scale")
+    require(np.isin(study.response, range(len(levels))).all(), "an outcome is at no level")
+    for arm in (study.audit.treated, study.audit.control):
+        require(len(arm.levels or ()) == len(levels), "its audit does not match its levels")

@@ -74,7 +74,7 @@ class Task:
 
 
 def data_hash(study: Study, columns: tuple[str, ...] = ()) -> str:
-    """SHA-256 of the values used, in order. Unused columns and the index do not count."""
+    """SHA-256 of the values used, in order: not of unused columns, the index or a horizon."""
     digest = hashlib.sha256(study.treated.tobytes() + study.response.tobytes())
     for frame in (study.covariates, study.others[list(columns)]):
         for _, column in frame.items():
@@ -86,4 +86,9 @@ def data_hash(study: Study, columns: tuple[str, ...] = ()) -> str:
         digest.update(f"{sampling.design_units} {[part is None for part in design]}".encode())
         for part in design:
             digest.update(b"" if part is None else part.astype("<f8").tobytes())
+    if follow_up := study.follow_up:
+        digest.update(b"times" + follow_up.times.astype("<f8").tobytes())
+        digest.update(follow_up.competing.tobytes())
+    if study.levels:
+        digest.update(f"{len(study.levels)} levels".encode())
     return digest.hexdigest()

@@ -184,7 +184,7 @@ class OutcomeSimulation:
             seen = seen.map(LEVELS.index) if kind == "levels" else seen == EVENT
         study = Study(*roles, treated, seen.to_numpy(float), self.covariates, frame.iloc[:, :0])
         if kind != "time":
-            return replace(study, levels=LEVELS if kind == "levels" else None)
+            return replace(study, levels=LEVELS if kind == "levels" else None, audit=None)  # type: ignore[arg-type]
         competing = frame.outcome.to_numpy() == COMPETING, self.keywords.get("competing")
         follow_up = FollowUp("time", frame.time.to_numpy(), HORIZON, *competing)
         outcome = Role("outcome", EVENT, CENSORED)

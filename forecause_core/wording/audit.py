@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from forecause_core.data.audit import Covariate
+from forecause_core.data.audit import Arm, Covariate
 from forecause_core.data.study import Role, Study
 
 # The customary standardised difference past which a covariate counts as out of balance.
@@ -19,17 +19,33 @@ def rows_sentence(study: Study) -> str:
     if not audit.rows_left_out:
         return f"All {audit.rows_used:,} rows are used."
     reasons = "; ".join(f"{rows.count:,} where {rows.reason}" for rows in audit.rows_left_out)
-    return f"{audit.rows_used:,} of {audit.rows_read:,} rows are used. Left out: {reasons}."
+    used = f"{audit.rows_used:,} of {audit.rows_read:,} rows are used. Left out: {reasons}."
+    missing = audit.missing_outcomes
+    return f"{used} The outcome is missing in {missing}." if missing else used
 
 
 def roles_sentence(study: Study) -> str:
-    t, y = study.treatment, study.outcome
-    outcome = (
-        f'The outcome "{y.column}" is a quantity.'
-        if study.continuous
-        else f'The event is "{y.column}" = {y.active}, against {y.reference}.'
+    t = study.treatment
+    return f'Treated means "{t.column}" = {t.active}, against {t.reference}. {_outcome(study)}'
+
+
+def _outcome(study: Study) -> str:
+    y, follow_up = study.outcome, study.follow_up
+    if study.levels:
+        return f'From lowest to highest, "{y.column}" is {" < ".join(study.levels)}.'
+    if study.continuous:
+        return f'The outcome "{y.column}" is a quantity.'
+    if follow_up is None:
+        return f'The event is "{y.column}" = {y.active}, against {y.reference}.'
+    rival = f", and {follow_up.competing_name} is a competing event" * bool(
+        follow_up.competing_name
     )
-    return f'Treated means "{t.column}" = {t.active}, against {t.reference}. {outcome}'
+    chosen = ", a round time near the median follow-up, since no horizon was given"
+    return (
+        f'The event is "{y.column}" = {y.active}, at the time "{follow_up.column}"; {y.reference} '
+        f"is censoring{rival}. Risks are given at {follow_up.horizon:,.10g}"
+        f"{chosen * (follow_up.horizon == study.audit.default_horizon)}."
+    )
 
 
 def design_sentences(study: Study) -> list[str]:
@@ -41,6 +57,12 @@ def design_sentences(study: Study) -> list[str]:
         return sentences
     if design.weights is not None:
         sentences.append(f'Rows are weighted by "{design.weights}".')
+    if audit.missing_outcomes and audit.missing_outcomes.weighted:
+        sentences.append(
+            "Rows with no outcome stay in the population: each row that has one is weighted by the "
+            "inverse of its chance of that, given its arm and covariates. This assumes that, given "
+            "these, being missing says nothing more about the outcome."
+        )
     if audit.prevalence is not None:
         sentences.append(
             "Cases and controls are weighted to a population in which "
@@ -70,13 +92,15 @@ def _is_weighted(study: Study) -> bool:
 
 
 def outcome_table(study: Study) -> pd.DataFrame:
-    """The two-by-two table with each arm's risk, or each arm's mean, as text."""
+    """Each arm's counts, with its risk or its mean where that is the plain average, as text."""
     t, y = study.treatment, study.outcome
     rows = {}
     risk, mean = ("Weighted risk", "Weighted mean") if _is_weighted(study) else ("Risk", "Mean")
     for active, arm in ((True, study.audit.treated), (False, study.audit.control)):
         cells = {"Rows": f"{arm.rows:,}"}
-        if arm.events is None:
+        if study.levels or study.follow_up:
+            cells |= _counts(study, arm)
+        elif arm.events is None:
             cells[f"{mean} of {y.column}"] = "" if arm.mean is None else f"{arm.mean:,.6g}"
         else:
             cells[_level(y, True)] = f"{arm.events:,}"
@@ -84,6 +108,17 @@ def outcome_table(study: Study) -> pd.DataFrame:
             cells[risk] = "" if arm.mean is None else f"{arm.mean:.1%}"
         rows[_level(t, active)] = cells
     return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def _counts(study: Study, arm: Arm) -> dict[str, str]:
+    if study.levels:
+        names = (f"{study.outcome.column} = {level}" for level in study.levels)
+        return {name: f"{rows:,}" for name, rows in zip(names, arm.levels or (), strict=False)}
+    counts = {"Events": arm.events, "Censored": arm.censored}
+    if study.follow_up and study.follow_up.competing_name:
+        counts["Competing events"] = arm.competing
+    median = "" if arm.median_follow_up is None else f"{arm.median_follow_up:,.6g}"
+    return {name: f"{rows or 0:,}" for name, rows in counts.items()} | {"Median follow-up": median}
 
 
 def _level(role: Role, active: bool) -> str:
