@@ -1,6 +1,6 @@
 """What went into a study and what did not. An audit holds counts and names, never a row."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,8 @@ class Arm:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Arm":
-        return cls(**fields | {"levels": fields.get("levels") and tuple(fields["levels"])})
+        arm = cls(**fields)
+        return replace(arm, levels=tuple(arm.levels)) if arm.levels else arm
 
 
 @dataclass(frozen=True)
