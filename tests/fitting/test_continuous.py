@@ -5,10 +5,10 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from forecause_core.diagnostics.continuous import reweighted, shape_gap
 from scipy.special import expit
 
 import forecause_core as fc
+from forecause_core.assumptions.tilting.checks import reweighted, shape_gap
 from forecause_core.cli import main
 from forecause_core.data.setup import prepare_study
 from forecause_core.examples import EXAMPLES
@@ -81,7 +81,9 @@ def test_tied_amounts_with_an_uneven_spread_are_still_adjusted():
     effects = fc.solve(fit := fc.fit(frame, "t", "y", **QUICK))
     assert fit.outcome.two_part
     assert near(effects.mean_difference, 0)
-    assert not near(effects.mean_difference, reweighted(effects).mean_difference)
+    assert not near(
+        effects.mean_difference, reweighted(fit, effects.selection, effects.target).mean_difference
+    )
 
 
 def test_row_order_cores_and_units_change_nothing():
@@ -127,7 +129,7 @@ def test_the_two_part_model_follows_the_model_free_jtpa_values(public_data):
     fit = fc.fit(frame, "training", "earnings", [], draws=60, trees=5, cores=1)
     for gamma, omega in [(0, 0), (0, 0.4), (0, -0.4), (0.1, 0.4), (0.5, 0), (-0.5, 0)]:
         effects = fc.solve(fit, fc.Selection(gamma, gamma, omega, omega))
-        free = reweighted(effects)
+        free = reweighted(fit, effects.selection, effects.target)
         # The posterior SDs are 400 to 500, so 60 draws leave a Monte Carlo error of about 60.
         assert effects.mean_difference.estimate == pytest.approx(free.mean_difference, abs=200)
         # A smooth median and a sample one differ as well: allow one posterior SD.
