@@ -21,14 +21,24 @@ class Example:
     label: str | None = None
     truth: str | None = None
     not_covariates: tuple[str, ...] = ()
+    cluster: str | None = None
 
     def study(self) -> "Study":
         from forecause_core.data.setup import prepare_study
 
         frame = self.frame()
-        roles = (self.treatment, self.outcome, self.label, self.truth, *self.not_covariates)
+        roles = (
+            self.treatment,
+            self.outcome,
+            self.label,
+            self.truth,
+            self.cluster,
+            *self.not_covariates,
+        )
         covariates = [name for name in frame if name not in roles]
-        return prepare_study(frame, self.treatment, self.outcome, covariates, label=self.label)
+        return prepare_study(
+            frame, self.treatment, self.outcome, covariates, label=self.label, cluster=self.cluster
+        )
 
 
 def bankruptcy() -> "pd.DataFrame":
@@ -56,6 +66,31 @@ def bankruptcy() -> "pd.DataFrame":
             "Debt to assets (%)": (55 + 40 * x.x5).round(1),
             "Auditor strictness": (50 + 50 * x.x2).round(1),
             "Sales growth (%)": (25 * x.x3).round(1),
+            "Rate exposure": x.x1.round(3),
+            "Rate change (points)": (2 * x.x4).round(2),
+            "True effect": simulation.truth.risk_difference,
+        }
+    )
+
+
+def firm_panel() -> "pd.DataFrame":
+    """The design "firms", dressed as 100 firms over 16 years. The hidden confounder has SD 0.5."""
+    import pandas as pd
+
+    from forecause_core.simulation.sampled import simulate_sampled
+
+    simulation = simulate_sampled("firms", seed=1)
+    x = simulation.frame
+    firm, year = x.firm.map("Firm {:03}".format), 2005 + x.groupby("firm").cumcount()
+    return pd.DataFrame(
+        {
+            "Firm": firm,
+            "Firm and year": firm + ", " + year.astype(str),
+            "Junk rating": x.treated.map({1: "yes", 0: "no"}),
+            "Layoffs": x.event.map({1: "yes", 0: "no"}),
+            "Debt to assets (%)": (55 + 40 * x.x5).round(1),
+            "Short-term debt (%)": (50 + 50 * x.x2).round(1),
+            "Wages to sales (%)": (30 + 20 * x.x3).round(1),
             "Rate exposure": x.x1.round(3),
             "Rate change (points)": (2 * x.x4).round(2),
             "True effect": simulation.truth.risk_difference,
@@ -110,6 +145,19 @@ EXAMPLES = {
         "Bankruptcy",
         label="Firm",
         truth="True effect",
+    ),
+    "panel": Example(
+        "Does a junk rating cause layoffs?",
+        "A panel of 100 simulated firms over 16 years. A firm's years resemble each other, so the "
+        "firms are the independent units.",
+        "A simulated panel of firms. The true confounder is normal with SD 0.5, in the same "
+        "direction.",
+        firm_panel,
+        "Junk rating",
+        "Layoffs",
+        label="Firm and year",
+        truth="True effect",
+        cluster="Firm",
     ),
     "nhefs": Example(
         "Does quitting smoking change mortality?",

@@ -28,7 +28,7 @@ def simulation_lab() -> None:
     lab.tour(data.confounder)
     analysis = sidebar.draw(fit, simulated=True)()
     effects, current = analysis.effects, analysis.view
-    found = score(effects, data.truth)
+    found = score(effects, data.truth, data.true_effect())
 
     with top:
         text.say(sentences.headline(found), "lead")

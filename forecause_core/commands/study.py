@@ -16,6 +16,7 @@ _SUITES = {
     "tutorial": "the tutorial design, with a harmful, a zero and a protective effect",
     "monotone": "the monotone model on the tutorial design",
     "rare": "rare treatment and events, at the size of the paper's data",
+    "designs": "panels, clusters, surveys, case-control samples and comparisons within sites",
     "paper": "the paper's eleven designs, and wrongly assumed confounders",
     "planted": "a known effect planted on the covariates of your own file",
 }

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from forecause_core.runs.files import atomic_write
 from forecause_core.runs.fits import fit_study
 from forecause_core.sensitivity.effects import solve
 from forecause_core.simulation.designs import Simulation
+from forecause_core.simulation.sampled import SampledSimulation
 from forecause_core.simulation.scoring import score
 from forecause_core.simulation.suites import Cell
 
@@ -35,7 +37,7 @@ def replicate(
     scheduler: str | None = None,
     progress: Listener = ignore,
 ) -> pd.DataFrame:
-    """A row for each cell, seed and assumed confounder.
+    """A row for each cell, seed, assumed confounder and population.
 
     Each finished replication is a file in ``folder``, and one that is there is not run again.
     ``scheduler`` is the address of a Dask scheduler, to use in place of this machine's cores.
@@ -64,7 +66,7 @@ def replicate(
             "then run it again to resume."
         ) from error
     return pd.DataFrame(
-        {"cell": cell.name, "seed": seed, **record}
+        {"cell": cell.name, "seed": seed, "population": "all", **record}
         for path, (cell, seed) in plan.items()
         for record in json.loads(path.read_text(encoding="utf-8"))
     )
@@ -79,13 +81,15 @@ def _one(
     name: str, data: Simulation, seed: int, monotone: str | None, wrong: tuple[Any, ...]
 ) -> tuple[str, list[Record]]:
     fit = fit_study(data.study(), Settings(monotone, seed=seed), cores=1, cache=False)
+    truths = data.effects if isinstance(data, SampledSimulation) else {"all": data.true_effect()}
     records = []
-    for assumed in (data.confounder, *wrong):
-        found = score(solve(fit, assumed, "same"), data.truth)
+    for assumed, population in product((data.confounder, *wrong), truths):
+        found = score(solve(fit, assumed, "same", population), data.truth, truths[population])
         check = convergence(fit, found.estimate)
         records.append(
             {
                 "assumed": "true" if assumed is data.confounder else assumed.describe(),
+                "population": population,
                 **vars(found),
                 **found.estimate.to_dict(),
                 **(asdict(check) if check else {}),

@@ -50,6 +50,10 @@ class Simulation:
         unused = self.covariates.iloc[:, :0]
         return Study(*roles, self.treated, self.event.astype(float), self.covariates, unused)
 
+    def true_effect(self) -> float:
+        """The risk difference that an estimate for everyone should find."""
+        return float(self.truth.risk_difference.mean())
+
 
 def _tutorial(x: Floats) -> Indices3:
     b0 = -1.16 + x[4] + x[0] * np.sin(2 * x[3])

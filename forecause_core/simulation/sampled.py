@@ -12,8 +12,9 @@ from scipy.special import ndtr
 
 from forecause_core.arrays import Floats, Indices
 from forecause_core.confounders import Confounder, Normal, Sharkfin
-from forecause_core.data.sampling import Sampling, group_codes
+from forecause_core.data.setup import prepare_study
 from forecause_core.data.study import Study
+from forecause_core.data.study_design import MIN_CLUSTERS
 from forecause_core.errors import ForecauseError
 from forecause_core.simulation.designs import (
     EFFECTS,
@@ -51,20 +52,10 @@ class SampledSimulation(Simulation):
         return super().frame.join(self.design)
 
     def study(self) -> Study:
-        column = {role: self.design.get(name) for role, name in self.keywords.items()}.get
-        weights, strata, within = column("weights"), column("strata"), column("within")
-        if prevalence := self.keywords.get("prevalence"):
-            cases = self.event.mean()
-            weights = pd.Series(
-                np.where(self.event, prevalence / cases, (1 - prevalence) / (1 - cases))
-            )
-            strata = pd.Series(self.event)
-        return replace(
-            super().study(),
-            sampling=Sampling.of(len(self.event), weights, column("cluster"), strata),
-            within=None if within is None else group_codes(within),
-            within_column=self.keywords.get("within"),
-        )
+        return prepare_study(self.frame, "treated", "event", _COVARIATES, **self.keywords)
+
+    def true_effect(self) -> float:
+        return self.effects["all"]
 
 
 @dataclass(frozen=True)
@@ -138,7 +129,10 @@ def _groups(role: str, name: str, size: int = 0, count: int = 0, spread: float =
     def sampler(population: Population, rows: int, random: Generator) -> DrawnRows:
         sizes = random.lognormal(0, spread, count or round(rows / size))
         sizes = np.maximum(np.round(sizes * rows / sizes.sum()), 1).astype(int)
-        drawn = population.draw(np.repeat(np.arange(len(sizes)), sizes), random)
+        for _ in range(20):  # A sample with too few clusters in an arm would be refused.
+            drawn = population.draw(np.repeat(np.arange(len(sizes)), sizes), random)
+            if drawn.groupby("treated").group.nunique().ge(MIN_CLUSTERS).sum() == 2:
+                break
         return drawn.assign(**{name: drawn.group + 1}), {role: name}
 
     return sampler

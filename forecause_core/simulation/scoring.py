@@ -41,8 +41,8 @@ class Score:
         return self.estimate.covers(self.truth)
 
 
-def score(effects: Effects, truth: pd.DataFrame) -> Score:
-    """Score effects for all rows against ``Simulation.truth``."""
+def score(effects: Effects, truth: pd.DataFrame, average: float | None = None) -> Score:
+    """Score effects against ``Simulation.truth``, and a true ``average`` if not its rows' mean."""
     fit, true = effects.fit, truth.risk_difference.to_numpy()
     risks = effects.totals.row_means
     ratios, rows = RISK_RATIO.contrast(*risks), fit.sample_rows(_ROWS_WITH_INTERVALS)
@@ -50,7 +50,7 @@ def score(effects: Effects, truth: pd.DataFrame) -> Score:
     below, above = ((draws * sign <= true[rows, None] * sign).mean(axis=1) for sign in (1, -1))
     return Score(
         effects.risk_difference,
-        float(true.mean()),
+        float(true.mean()) if average is None else average,
         rmse(RISK_DIFFERENCE.contrast(*risks), true),
         float(np.mean(np.minimum(below, above) >= 0.025)),
         float(ratios.mean()),

@@ -6,6 +6,7 @@ from functools import partial
 
 from forecause_core.confounders import Confounder, Laplace, Normal, Sharkfin
 from forecause_core.simulation.designs import EFFECTS, Simulation, bivariate_probit, simulate
+from forecause_core.simulation.sampled import SAMPLED_DESIGNS, simulate_sampled
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,10 @@ SUITES = {
         for effect, count in [("harmful", 40), ("none", 3), ("protective", 3)]
     ],
     "rare": [Cell("Rare events, paper size", partial(simulate, "rare"), 40)],
+    "designs": [
+        Cell(design.title, partial(simulate_sampled, name), 100)
+        for name, design in SAMPLED_DESIGNS.items()
+    ],
     "paper": [
         _nonlinear("N(0, 1)", Normal(1), (0.05, 1.66), Laplace(1), Normal(0.5), Normal(1.5)),
         _nonlinear("N(0, 1.5²)", Normal(1.5), (0.05, 0.70)),

@@ -35,10 +35,11 @@ def study_tables(records: pd.DataFrame, cells: Sequence[Cell]) -> str:
     """Markdown for the result of ``replicate``."""
     records = records.assign(
         bias=records.estimate - records.truth,
+        squared_error=(records.estimate - records.truth) ** 2,
         covers=(records.lower <= records.truth) & (records.truth <= records.upper),
         width=records.upper - records.lower,
     )
-    grouped = records.groupby(["cell", "assumed"], sort=False)
+    grouped = records.groupby(["cell", "assumed", "population"], sort=False)
     means = grouped.mean().assign(runs=grouped.size(), least=grouped.effective_draws.min())
     means = means.assign(bias_error=grouped.bias.sem()).reset_index()
     paper = {cell.name: cell.paper for cell in cells if cell.paper}
@@ -54,10 +55,11 @@ def study_tables(records: pd.DataFrame, cells: Sequence[Cell]) -> str:
 def _coverage(means: pd.DataFrame) -> list[dict[str, str]]:
     return [
         {
-            "Design": row.cell,
+            "Design": row.cell + (": on the treated" if row.population == "treated" else ""),
             "Runs": str(row.runs),
             "Truth": f"{row.truth:z.3f}",
             "Bias": f"{row.bias:+z.4f}" + (f" ± {row.bias_error:.4f}" if row.runs > 1 else ""),
+            "RMSE": f"{row.squared_error**0.5:.4f}",
             "Covers": f"{row.covers:.0%}",
             "Width": f"{row.width:.3f}",
             "Per-row RMSE": f"{row.rmse:.4f}",

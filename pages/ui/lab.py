@@ -55,7 +55,8 @@ def comparison(trial: Trial, analysis: Analysis, found: Score) -> None:
     if choices.toggle("Also fit the monotone model, which assumes harm", "monotone") and (
         fit := fitted(trial, "increasing")
     ):
-        scores["Monotone BART"] = score(Analysis(fit, analysis.request).effects, truth)
+        monotone = Analysis(fit, analysis.request).effects
+        scores["Monotone BART"] = score(monotone, truth, found.truth)
     rho = (1 if effects.direction == "same" else -1) * rho_from_sd(effects.confounder.sd)
     with slot:
         try:

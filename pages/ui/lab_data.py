@@ -13,9 +13,12 @@ from forecause_core.posterior import Fit
 from forecause_core.runs import home
 from forecause_core.simulation.designs import EFFECTS, Simulation, simulate
 from forecause_core.simulation.planting import simulate_like
+from forecause_core.simulation.sampled import SAMPLED_DESIGNS, simulate_sampled
 from pages.ui import choices, file_serving, state
 
 _DESIGNS = {"tutorial": "Tutorial", "nonlinear": "Nonlinear", "probit": "Bivariate probit"}
+# The "skewed" design differs from "firms" only in its confounder, which has controls of its own.
+_DESIGNS |= {name: design.title for name, design in SAMPLED_DESIGNS.items() if name != "skewed"}
 _SHAPES = {
     "normal": ("Normal", confounders.Normal(1.0)),
     "right": ("Sharkfin, long right tail", confounders.Sharkfin(1.0, 0.25)),
@@ -92,5 +95,6 @@ def _trial(recipe: list[Any], _own: Any) -> Trial:
     if design == "own":
         data = simulate_like(_own, size / 100, confounder, int(seed))
     else:
-        data = simulate(design, int(size), effect=effect, confounder=confounder, seed=int(seed))
+        draw = simulate_sampled if design in SAMPLED_DESIGNS else simulate
+        data = draw(design, int(size), effect=effect, confounder=confounder, seed=int(seed))
     return Trial(data, data.study())

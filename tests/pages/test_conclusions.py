@@ -107,6 +107,11 @@ def test_the_simulation_lab(page, server, firms):
     assert truth.tolist() == pytest.approx(fc.simulate(seed=1).truth.risk_difference.tolist())
 
     page.get_by_text("What to simulate").click()
+    ui.choose(page, "Design", "Cases and controls")
+    page.get_by_role("button", name="Simulate and fit").click()
+    # The population's effect. That of the sampled rows is twice as large.
+    expect(ui.headline(page)).to_contain_text(re.compile(r"true effect is \+5\.\d points"))
+    ui.settle(page)
     ui.choose(page, "Design", "On my covariates")
     page.get_by_role("button", name="Simulate and fit").click()
     expect(ui.headline(page)).to_contain_text(re.compile(r"true effect is \+5\.0 points"))

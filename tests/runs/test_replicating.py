@@ -8,7 +8,8 @@ import pytest
 import forecause_core as fc
 from forecause_core.cli import main
 from forecause_core.runs.replicating import replicate
-from forecause_core.simulation.suites import Cell
+from forecause_core.simulation.sampled import simulate_sampled
+from forecause_core.simulation.suites import SUITES, Cell
 from tests.browser import ROOT, free_port
 
 SMALL = [Cell("small", partial(fc.simulate, rows=200), 2, wrong=(fc.Normal(0),))]
@@ -24,6 +25,15 @@ def test_a_small_seeded_study_would_catch_a_broken_sampler(tmp_path, capsys):
     assert (records.upper - records.lower).between(0.04, 0.12).all()
     assert records.rmse.mean() < 0.05
     assert "| Tutorial, protective | 3 |" in capsys.readouterr().out
+
+
+def test_the_designs_are_scored_against_their_populations(tmp_path, capsys, monkeypatch):
+    monkeypatch.setitem(SUITES, "designs", [c for c in SUITES["designs"] if "Cases" in c.name])
+    assert main(["study", "designs", "--replications=1", "--jobs=1", f"--out={tmp_path}"]) == 0
+    records = pd.read_csv(tmp_path / "designs.csv", index_col="population")
+    assert records.truth.to_dict() == pytest.approx(simulate_sampled("case_control").effects)
+    assert (records.estimate - records.truth).abs().max() < 0.06  # Unweighted, it is 0.13 off.
+    assert "| Cases and controls: on the treated | 1 |" in capsys.readouterr().out
 
 
 @pytest.fixture(scope="module")

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import forecause_core as fc
+from forecause_core.examples import EXAMPLES
 from forecause_core.simulation.sampled import SAMPLED_DESIGNS, simulate_sampled
 
 
@@ -42,6 +43,16 @@ def test_each_design_has_the_shape_that_it_is_named_for():
     two_stage = simulate_sampled("two_stage")
     assert two_stage.keywords == {"cluster": "psu", "strata": "stratum", "weights": "weight"}
     assert two_stage.study().sampling.degrees_of_freedom == 40 - 10
+
+
+def test_a_sample_with_too_few_clusters_in_an_arm_is_drawn_again():
+    study = simulate_sampled("few_clusters", seed=1045).study()  # At first, 4 are treated.
+    assert 5 * 80 <= study.treated.sum() <= 15 * 80
+
+
+def test_the_panel_example_rests_on_its_firms():
+    study = EXAMPLES["panel"].study()
+    assert (study.rows, study.sampling.unit_count, study.covariates.shape[1]) == (1600, 100, 5)
 
 
 def test_the_effect_can_be_turned_off_and_bad_requests_are_named():
