@@ -31,7 +31,7 @@ def smooth_terms(
         strength = np.abs(linear.T @ (centred * training_rows)) / np.linalg.norm(linear, axis=0)
         linear = linear[:, np.sort(np.argsort(-strength, kind="stable")[:_MOST_SLOPES])]
     yes_no = response.dtype == bool
-    target = response if yes_no else centred / response[training_rows].std()
+    target = response if yes_no else centred / (response[training_rows].std() or 1)
     fitted, score = _regress(linear, target, known, training_rows)
     residual = (target - fitted) * training_rows
     spread = fitted * (1 - fitted) if yes_no else residual[training_rows].var()

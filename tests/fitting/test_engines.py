@@ -35,10 +35,12 @@ def test_a_forests_predictions_fitted_values_and_residual_agree(engine):
     random = np.random.default_rng(0)
     x, basis = random.uniform(size=(500, 2)), random.uniform(-1, 1, 500)
     target = 3 * basis * (x[:, 0] > 0.5) + random.normal(size=500)
+    target[450:] = 50  # Rows with no weight.
     forest, residual = ForestFactory(10, engine).make(x, 1.0, random, basis), target.copy()
+    forest.use_rows(np.arange(500) < 450)
     for _ in range(100):
         forest.update(residual)
-    assert residual.std() < 1.15
+    assert residual[:450].std() < 1.15
     # bartz works in single precision.
     np.testing.assert_allclose(forest.fitted + residual, target, atol=1e-4)
     np.testing.assert_allclose(forest.predict() * basis, forest.fitted, atol=1e-4)

@@ -59,3 +59,9 @@ def test_any_weights_give_probabilities(rows, columns, spread, risk, seed):
     fitted = weighting(weights, x, treated, random.random(rows) < risk)
     found = fitted.to_population(random.random((3, rows)))
     assert ((found >= 0) & (found <= 1)).all()
+
+
+def test_weights_that_only_leave_rows_out_change_no_probability():
+    x = np.random.default_rng(0).normal(size=(200, 3))
+    fitted = weighting(1.0 * (x[:, 0] < 1), x, x[:, 1] > 0, x[:, 2] > 0)
+    assert fitted.to_population(np.full((3, 200), 0.3)) == pytest.approx(0.3, abs=1e-5)

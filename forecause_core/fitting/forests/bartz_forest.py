@@ -46,9 +46,9 @@ class BartzForest:
         self.fitted = np.zeros(len(features))
 
     def use_rows(self, used: Flags) -> None:
-        assert self._basis is None
         self._used = used
         if self._state is not None:
+            assert self._basis is None, "a forest with a basis keeps the rows that it started with"
             self._state = _with_rows(self._state, used)
 
     def update(self, residual: Floats, noise: float = 1.0) -> None:
