@@ -119,5 +119,7 @@ def _others(analysis: Analysis) -> Iterator[Line]:
         if found.effect or found.reason:
             note = found.reason or " ".join([*findings.others_cautions(analysis), *found.notes])
             yield _line(title, analysis.fit.outcome.difference.key, found.effect, note)
+        if found.ratio:
+            yield _line(found.method.title, found.ratio.name, found.ratio.value, "")
         for each in found.thresholds:
             yield _line(found.method.title, each.measure, each.value, each.meaning)

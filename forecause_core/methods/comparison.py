@@ -16,7 +16,10 @@ from forecause_core.outcomes import KINDS, kind_of
 # Where each method is declared, in the order in which they run: quickest first.
 _DECLARATIONS = (
     "regression:CRUDE",
+    "kaplan_meier:METHOD",
     "regression:ADJUSTED",
+    "cox:METHOD",
+    "ordered_logit:METHOD",
     "regression:EVALUE",
     "robustness_value:METHOD",
     "double_lasso:METHOD",
@@ -28,7 +31,7 @@ _DECLARATIONS = (
 )
 _DECLARED: list[Method] = [resolve_name(f"{__package__}.{place}") for place in _DECLARATIONS]
 METHODS = {method.key: method for method in _DECLARED}
-QUICK = tuple(method.key for method in _DECLARED if not method.slow)
+QUICK = tuple(method.key for method in _DECLARED if not (method.slow or method.specialised))
 OURS = ours.METHOD
 # The options that belong to single methods. The rest describe the whole analysis.
 _OWN = ("rho", "instrument", "fixed", "penalty", "expand", "group")
@@ -37,15 +40,28 @@ _FOR_ALL_ROWS = "This is for all rows together. It has no form for the treated o
 
 def findings(given: Inputs, methods: Iterable[str] | None = None) -> Iterator[Finding]:
     """Check the request now, then run ``methods`` (default: all) as the findings are read."""
-    keys = list(METHODS if methods is None else [methods] if isinstance(methods, str) else methods)
-    for key in keys:
-        require_choice("method", key, METHODS)
+    keys = chosen_for(given.study, methods)
     ours.check(given.study, given.options)
     given = replace(given, options=given.options.checked(given.study))
     defaults = MethodOptions()
     chosen = [name for name in _OWN if getattr(given.options, name) != getattr(defaults, name)]
     require_read(chosen, keys)
     return (_attempt(method, given) for key, method in METHODS.items() if key in keys)
+
+
+def chosen_for(study: Study, methods: Iterable[str] | None = None) -> list[str]:
+    """The keys to run. With the quick methods come the specialised ones for this outcome alone."""
+    keys = list(METHODS if methods is None else [methods] if isinstance(methods, str) else methods)
+    for key in keys:
+        require_choice("method", key, METHODS)
+    if not set(QUICK) <= set(keys):
+        return keys
+    kind = kind_of(study).key
+    return [
+        key
+        for key, method in METHODS.items()
+        if (kind in method.outcomes if method.specialised else key in keys)
+    ]
 
 
 def require_read(options: Iterable[str], methods: Collection[str]) -> None:
@@ -64,7 +80,8 @@ def require_support(method: Method, study: Study) -> None:
     kind, sampling = kind_of(study), study.sampling
     if kind.key not in method.outcomes:
         known = " or ".join(each.adjective for each in KINDS if each.key in method.outcomes)
-        raise NotApplicable(f"It models a {known} outcome, and this outcome is {kind.adjective}.")
+        known = f"an {known}" if known.startswith(tuple("aeiou")) else f"a {known}"
+        raise NotApplicable(f"It models {known} outcome, and this outcome is {kind.adjective}.")
     for design, present, words in [
         ("weights", sampling.weights is not None, "sampling weights"),
         ("clusters", sampling.is_clustered, "clusters"),

@@ -9,6 +9,9 @@ from numpy.typing import ArrayLike
 from forecause_core.errors import ForecauseError
 from forecause_core.estimate import Estimate
 
+# An outcome is rare when under this share of rows have it by the end of follow-up.
+RARE = 0.15
+
 
 @dataclass(frozen=True)
 class EValues:

@@ -47,6 +47,8 @@ class Method:
     slow : whether it needs a forest, and so is left out of the quick methods
     position : where it comes in tables and charts, lowest first
     extras : from its finding's ``detail`` to more entries for the JSON
+    adjusts : whether its effect allows for the covariates, and so counts in the headline's range
+    specialised : whether it is shown only for its own kinds of outcome, unless asked for by name
     """
 
     key: str
@@ -61,6 +63,16 @@ class Method:
     slow: bool = False
     position: int = 100
     extras: Callable[[Any], dict[str, Any]] | None = field(default=None, repr=False)
+    adjusts: bool = True
+    specialised: bool = False
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """An effect on a model's own scale, such as a "hazard ratio"."""
+
+    name: str
+    value: Estimate
 
 
 @dataclass(frozen=True)
@@ -86,6 +98,7 @@ class Finding:
     confounded : whether ``effect`` allows for some hidden confounding
     reason : why there are no numbers, unless ``status`` is "done"
     population : whom the numbers are for, which may be all rows though one arm was asked for
+    ratio : the effect as the method's users know it, where that is not a difference
     """
 
     method: Method
@@ -98,8 +111,10 @@ class Finding:
     status: Literal["done", "not applicable", "failed"] = "done"
     reason: str = ""
     population: str = "all"
+    ratio: Ratio | None = None
 
     def to_dict(self) -> dict[str, Any]:
+        ratio = self.ratio and {"ratio": {"name": self.ratio.name, **self.ratio.value.to_dict()}}
         return {
             "title": self.method.title,
             "assumes": self.method.assumes,
@@ -110,4 +125,5 @@ class Finding:
             "effect": self.effect.to_dict() if self.effect else None,
             "thresholds": {threshold.key: threshold.value for threshold in self.thresholds},
             "notes": list(self.notes),
+            **(ratio or {}),
         }

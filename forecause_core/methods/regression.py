@@ -1,6 +1,6 @@
 """The two estimates every paper starts from, crude and regression-adjusted, and their E-value."""
 
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import stats
@@ -15,7 +15,7 @@ from forecause_core.methods.evalue import evalues, from_standardised_difference
 from forecause_core.methods.finding import Finding, Inputs, Method, Threshold
 from forecause_core.methods.options import members
 from forecause_core.methods.probit import outcome_probit
-from forecause_core.methods.sample import NotApplicable, Sample, t_over_normal, wald
+from forecause_core.methods.sample import NotApplicable, Sample, t_over_normal, wald, wald_ratio
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,7 @@ def crude(sample: Sample) -> Estimate:
     With weights, clusters or strata it is the regression on the treatment alone.
     """
     if not sample.sampling.is_simple:
-        bare = replace(sample, terms=sample.terms[:, :0], names=(), sources=(), groups=None)
-        return _linear(bare).effect
+        return _linear(sample.with_no_terms()).effect
     one, zero = (sample.response[sample.treatment == level] for level in (1, 0))
     if len(one) + len(zero) < sample.rows or min(len(one), len(zero)) < 2:
         raise ForecauseError("Give a 0/1 treatment with at least two rows in each group.")
@@ -96,8 +95,7 @@ def _logistic(sample: Sample, population: str) -> Regression:
         [scores[1] - scores[0], scores[1] / risks[1] - scores[0] / risks[0]]
     )
     error, log_error = np.sqrt(np.diag(sample.covariance(contrasts, matrix.shape[1]))).tolist()
-    log_ratio = wald(np.log(risks[1] / risks[0]), log_error, sample.design_freedom)
-    ratio = Estimate(*np.exp(astuple(log_ratio)[:3]).tolist())
+    ratio = wald_ratio(np.log(risks[1] / risks[0]), log_error, sample.design_freedom)
     effect = wald(risks[1] - risks[0], error, sample.design_freedom)
     return Regression(effect, error, ratio, population=population)
 
@@ -129,28 +127,25 @@ def assess_evalue(sample: Sample, population: str = "all") -> Finding:
         error = result.error * t_over_normal(sample.design_freedom)
         ratio = from_standardised_difference(result.effect.estimate / sd, error / sd)
         notes.append("The risk ratio is converted from a difference in means, and is approximate.")
-    values = evalues(ratio)
-    thresholds = (
-        Threshold(
-            "estimate",
-            "E-value",
-            values.estimate,
-            "The risk ratio that a confounder needs with both treatment and outcome to explain "
-            f"the regression-adjusted risk ratio of {ratio.estimate:.3g}.",
-        ),
-        Threshold(
-            "interval",
-            "E-value of the interval",
-            values.limit,
-            "The same ratio, for the 95% interval to reach no effect.",
-        ),
-    )
     return Finding(
         EVALUE,
-        thresholds=thresholds,
+        thresholds=evalue_thresholds(
+            ratio, f"the regression-adjusted risk ratio of {ratio.estimate:.3g}"
+        ),
         notes=tuple(notes),
-        detail=values,
+        detail=evalues(ratio),
         population=result.population,
+    )
+
+
+def evalue_thresholds(risk_ratio: Estimate, explained: str) -> tuple[Threshold, Threshold]:
+    """The two E-values of a risk ratio. ``explained`` names the estimate that it came from."""
+    values = evalues(risk_ratio)
+    needs = "The risk ratio that a confounder needs with both treatment and outcome to explain"
+    reach = "The same ratio, for the 95% interval to reach no effect."
+    return (
+        Threshold("estimate", "E-value", values.estimate, f"{needs} {explained}."),
+        Threshold("interval", "E-value of the interval", values.limit, reach),
     )
 
 
@@ -163,6 +158,7 @@ CRUDE = Method(
     designs=("weights", "clusters", "within"),
     populations=("all", "treated", "controls"),
     position=1,
+    adjusts=False,
 )
 
 

@@ -1,7 +1,7 @@
 """The numbers that the regression methods share, from a study or from bare arrays."""
 
 from collections.abc import Callable, Collection, Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -26,6 +26,10 @@ from forecause_core.threads import one_blas_thread
 T = TypeVar("T")
 # A category with more levels than this is absorbed as fixed effects, instead of becoming dummies.
 MOST_DUMMIES = 500
+_TREATMENT_DETERMINED = (
+    "The covariates determine the treatment exactly, so no comparable rows differ in it. "
+    "Leave out the covariates that reveal the treatment."
+)
 
 
 class NotApplicable(ForecauseError):
@@ -36,6 +40,11 @@ def wald(value: float, error: float, freedom: float = np.inf) -> Estimate:
     """The 95% t interval of an estimate with this standard error and degrees of freedom."""
     reach = stdtrit(freedom, TAILS[1]) * error
     return Estimate(float(value), float(value - reach), float(value + reach))
+
+
+def wald_ratio(log_ratio: float, error: float, freedom: float = np.inf) -> Estimate:
+    """A ratio and its interval, from its logarithm and that logarithm's standard error."""
+    return Estimate(*np.exp(astuple(wald(log_ratio, error, freedom))[:3]).tolist())
 
 
 def t_over_normal(freedom: float) -> float:
@@ -244,6 +253,18 @@ class Sample:
         names, sources = (tuple(words[j] for j in kept) for words in (self.names, self.sources))
         return replace(self, terms=self.terms[:, kept], names=names, sources=sources)
 
+    def with_no_terms(self) -> "Sample":
+        """The same rows, with nothing adjusted for."""
+        return replace(self, terms=self.terms[:, :0], names=(), sources=(), groups=None)
+
+    def terms_then_treatment(self) -> Floats:
+        """A full-rank matrix with no intercept, for a model that cannot absorb fixed effects."""
+        if self.groups is not None:
+            raise NotApplicable("This model cannot absorb fixed effects.")
+        if self.sums().tt <= REDUNDANT * self.rows * self.columns.scale[-2] ** 2:
+            raise NotApplicable(_TREATMENT_DETERMINED)
+        return np.column_stack([self.columns.matrix[:, self.controls[1:]], self.treatment])
+
     def sums(self, given: Flags | None = None, gram: Floats | None = None) -> Sums:
         """Net of the flagged terms (default: all), from a resample's ``gram`` if there is one."""
         among = self.controls[1:] if given is None else np.flatnonzero(given) + 1
@@ -261,10 +282,7 @@ class Sample:
                 "compare. Treat the groups as clusters instead."
             )
         if sums.tt <= floor_t:
-            return (
-                "The covariates determine the treatment exactly, so no comparable rows differ in "
-                "it. Leave out the covariates that reveal the treatment."
-            )
+            return _TREATMENT_DETERMINED
         if sums.unexplained <= floor_y:
             return (
                 "The treatment and covariates determine the outcome exactly. "

@@ -18,7 +18,7 @@ from forecause_core.errors import ForecauseError
 from forecause_core.fitting.features import linear_features
 from forecause_core.threads import one_blas_thread
 
-LEAST_CHANCE = 0.01
+_LEAST_CHANCE = 0.01
 # With more terms than this, each has the same coefficient in both arms.
 _MOST_TERMS_BY_ARM = 60
 # Bends and differences between the arms get a prior this much narrower than the main terms'.
@@ -72,7 +72,7 @@ class Censoring:
             own, by_then = (baseline[np.searchsorted(steps, t)] for t in (self.times[rows], asked))
             hazard[rows] = np.minimum(own[:, None], by_then)
         hazard *= self.relative[:, None]
-        weights = np.exp(np.minimum(hazard, -np.log(LEAST_CHANCE), out=hazard), out=hazard)
+        weights = np.exp(np.minimum(hazard, -np.log(_LEAST_CHANCE), out=hazard), out=hazard)
         weights[self.censored[:, None] & (self.times[:, None] < asked)] = 0
         return weights
 

@@ -55,6 +55,7 @@ def compare(
     methods
         Default: all of "crude", "regression", "evalue", "robustness_value", "double_lasso",
         "oster", "biprobit", "altonji", "forecause" and "bcf". The last two are the slow ones.
+        A time to an event also has "kaplan_meier" and "cox", and levels have "ordered_logit".
     """
     check_keywords(set_up, own=["methods", "progress", *MethodOptions.__annotations__])
     options = MethodOptions(

@@ -23,9 +23,9 @@ from forecause_core.simulation.designs import EFFECTS, check_request, risk
 
 NORMAL, SKEWED = Normal(0.5), Sharkfin(0.5, 0.1)
 QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
-LEVELS = ("poor", "fair", "good", "very good", "excellent")
-HORIZON, STUDY_END = 5.0, 8.0
-CENSORED, EVENT, COMPETING = "censored", "relapse", "death"
+HEALTH_LEVELS = ("poor", "fair", "good", "very good", "excellent")
+HORIZON, _STUDY_END = 5.0, 8.0
+_CENSORED, _EVENT, _COMPETING = "censored", "relapse", "death"
 _COVARIATES = ["x1", "x2", "x3", "x4", "x5"]
 _FEWEST_ROWS = 20
 # Sobol points from which the population's effects are computed.
@@ -95,9 +95,9 @@ class OutcomeDesign:
     @property
     def keywords(self) -> dict[str, Any]:
         if self.kind == "time":
-            competing = {"competing": COMPETING} if self.competing else {}
-            return {"time": "time", "horizon": HORIZON, "event": EVENT, **competing}
-        return {"order": list(LEVELS)} if self.kind == "levels" else {}
+            competing = {"competing": _COMPETING} if self.competing else {}
+            return {"time": "time", "horizon": HORIZON, "event": _EVENT, **competing}
+        return {"order": list(HEALTH_LEVELS)} if self.kind == "levels" else {}
 
     def averaged(self, outcome: Floats) -> dict[str, Floats]:
         """The values whose means are contrasted, by the name of their difference."""
@@ -106,7 +106,7 @@ class OutcomeDesign:
                 "risk_difference": 1.0 * (outcome <= HORIZON),
                 "restricted_mean_difference": np.minimum(outcome, HORIZON),
             }
-        higher = list(enumerate(LEVELS))[1:] if self.kind == "levels" else []
+        higher = list(enumerate(HEALTH_LEVELS))[1:] if self.kind == "levels" else []
         chances = {f"at_least_{name}": 1.0 * (outcome >= place) for place, name in higher}
         return {"mean_difference": outcome, **chances}
 
@@ -181,13 +181,13 @@ class OutcomeSimulation:
         frame, seen, kind = self.frame, self.frame.outcome, self.design.kind
         roles, treated = (Role("treated", "1", "0"), Role("outcome")), frame.treated.to_numpy() == 1
         if kind != "continuous":
-            seen = seen.map(LEVELS.index) if kind == "levels" else seen == EVENT
+            seen = seen.map(HEALTH_LEVELS.index) if kind == "levels" else seen == _EVENT
         study = Study(*roles, treated, seen.to_numpy(float), self.covariates, frame.iloc[:, :0])
         if kind != "time":
-            return replace(study, levels=LEVELS if kind == "levels" else None, audit=None)  # type: ignore[arg-type]
-        competing = frame.outcome.to_numpy() == COMPETING, self.keywords.get("competing")
+            return replace(study, levels=HEALTH_LEVELS if kind == "levels" else None, audit=None)  # type: ignore[arg-type]
+        competing = frame.outcome.to_numpy() == _COMPETING, self.keywords.get("competing")
         follow_up = FollowUp("time", frame.time.to_numpy(), HORIZON, *competing)
-        outcome = Role("outcome", EVENT, CENSORED)
+        outcome = Role("outcome", _EVENT, _CENSORED)
         return replace(study, outcome=outcome, follow_up=follow_up, audit=None)  # type: ignore[arg-type]
 
 
@@ -226,8 +226,11 @@ def _followed(
     never = np.isinf(event)
     end = np.where(never, random.exponential(7 * np.exp(-0.5 * x[0] - 0.3 * x[4])), event)
     lost = random.exponential(14 * np.exp(-0.5 * treated - 0.9 * x[4] - 0.5 * x[1]))
-    time = np.minimum(end, np.minimum(lost, STUDY_END))
-    return {"outcome": np.select([time < end, never], [CENSORED, COMPETING], EVENT), "time": time}
+    time = np.minimum(end, np.minimum(lost, _STUDY_END))
+    return {
+        "outcome": np.select([time < end, never], [_CENSORED, _COMPETING], _EVENT),
+        "time": time,
+    }
 
 
 def simulate_outcome(
@@ -247,7 +250,9 @@ def simulate_outcome(
     treated = random.random(len(latent)) < propensity
     outcome = chosen.transform(x, EFFECTS[effect] * treated, latent)
     seen = {
-        "outcome": np.array(LEVELS)[outcome.astype(int)] if chosen.kind == "levels" else outcome
+        "outcome": np.array(HEALTH_LEVELS)[outcome.astype(int)]
+        if chosen.kind == "levels"
+        else outcome
     }
     if chosen.kind == "time":
         seen = _followed(outcome, x, treated, random)

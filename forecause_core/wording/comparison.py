@@ -62,7 +62,17 @@ def level(threshold: Threshold) -> str:
 
 
 def subject(study: Study) -> str:
-    return f"the effect of {study.treatment.name} on {kind_of(study).prefix}{study.outcome.name}"
+    outcome = kind_of(study).prefix + study.outcome.name
+    if follow_up := study.follow_up:
+        outcome += f" by {follow_up.column} = {follow_up.horizon:,.6g}"
+    return f"the effect of {study.treatment.name} on {outcome}"
+
+
+def ratio_sentence(finding: Finding) -> str:
+    if not (ratio := finding.ratio):
+        return ""
+    value = f"{number(ratio.value.estimate)} (95% interval {interval(ratio.value)})"
+    return f"{finding.method.title} gives a {ratio.name} of {value}."
 
 
 def population(findings: Iterable[Finding]) -> str:
@@ -73,14 +83,15 @@ def population(findings: Iterable[Finding]) -> str:
 def headline(findings: Sequence[Finding], study: Study) -> str:
     """The population's adjusted estimates, the confounding that they allow for, and the design."""
     whom = population(findings)
-    adjusted = [each for each in ordered(findings) if each.effect and each.method.key != "crude"]
+    adjusted = [each for each in ordered(findings) if each.effect and each.method.adjusts]
     adjusted = [each for each in adjusted if each.population == whom]
     lead = f"For {POPULATIONS[whom]}, {_range([e.effect for e in adjusted if e.effect], study)}"
     allowing = [f"{each.method.title} ({each.variant})" for each in adjusted if each.confounded]
     confounding = "Hidden confounding is assumed absent." if adjusted else ""
     if allowing:
         confounding = f"Hidden confounding is allowed for only by {' and '.join(allowing)}."
-    return " ".join(filter(None, [lead, confounding, _design(study)]))
+    ratios = map(ratio_sentence, ordered(findings))
+    return " ".join(filter(None, [lead, *ratios, confounding, _design(study)]))
 
 
 def _design(study: Study) -> str:
@@ -126,16 +137,18 @@ def title_with_variant(finding: Finding, findings: Iterable[Finding]) -> str:
 
 def effects_table(findings: Sequence[Finding], study: Study) -> pd.DataFrame:
     """A row for each method that estimates the effect, or its reason for not doing so."""
-    rows = [
-        [
-            title_with_variant(each, findings),
-            figure(each.effect, study) if each.effect else each.status,
-            interval(each.effect, study) if each.effect else "",
-            each.reason or each.method.assumes,
-        ]
-        for each in ordered(findings)
-        if "effect" in each.method.gives
-    ]
+    rows = []
+    for each in ordered(findings):
+        if "effect" not in each.method.gives:
+            continue
+        name, remark = title_with_variant(each, findings), each.reason or each.method.assumes
+        if each.effect:
+            rows.append([name, figure(each.effect, study), interval(each.effect, study), remark])
+        if ratio := each.ratio:
+            name = f"{each.method.title} ({ratio.name})"
+            rows.append([name, number(ratio.value.estimate), interval(ratio.value), remark])
+        elif not each.effect:
+            rows.append([name, each.status, "", remark])
     return pd.DataFrame(rows, columns=["Method", "Effect", "95% interval", "Assumes"])
 
 

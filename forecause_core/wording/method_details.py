@@ -3,11 +3,13 @@
 import pandas as pd
 
 from forecause_core.data.study import Study
+from forecause_core.measures import RISK_TREATED
 from forecause_core.methods.altonji import Altonji
 from forecause_core.methods.bcf import ForestEffects
 from forecause_core.methods.biprobit import Biprobit, Profile
 from forecause_core.methods.double_lasso import DoubleSelection
 from forecause_core.methods.finding import Finding
+from forecause_core.methods.kaplan_meier import Risks
 from forecause_core.methods.oster import Oster
 from forecause_core.methods.robustness_value import Robustness
 from forecause_core.wording.comparison import (
@@ -17,6 +19,7 @@ from forecause_core.wording.comparison import (
     interval,
     level,
     number,
+    ratio_sentence,
     subject,
 )
 
@@ -26,6 +29,12 @@ def general_sentences(finding: Finding, study: Study) -> list[str]:
     lead = (
         [f"It puts {subject(study)} at {effect(finding.effect, study)}."] if finding.effect else []
     )
+    if isinstance(risks := finding.detail, Risks):
+        lead.append(
+            f"The risk is {RISK_TREATED.amount(risks.treated)} with {study.treatment.name} and "
+            f"{RISK_TREATED.amount(risks.control)} without."
+        )
+    lead += [ratio_sentence(finding)] if finding.ratio else []
     return lead + [f"{each.measure}: {level(each)}. {each.meaning}" for each in finding.thresholds]
 
 

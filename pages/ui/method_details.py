@@ -13,7 +13,7 @@ from forecause_core.methods.altonji import Altonji
 from forecause_core.methods.bcf import ForestEffects
 from forecause_core.methods.biprobit import GRID
 from forecause_core.methods.biprobit_finding import Reported
-from forecause_core.methods.comparison import METHODS
+from forecause_core.methods.comparison import METHODS, chosen_for
 from forecause_core.methods.double_lasso import DoubleSelection
 from forecause_core.methods.finding import Finding
 from forecause_core.methods.oster import Oster
@@ -23,14 +23,18 @@ from forecause_core.wording import method_details as words
 from forecause_core.wording.words import POPULATIONS
 from pages.ui import choices, live, shell, state, text
 
+_OPENED_FIRST = ("biprobit", "oster", "cox", "kaplan_meier", "ordered_logit")
+
 
 def show(found: dict[str, Finding], study: Study, fit: Fit | None) -> None:
     """A fragment of its own, so that its sliders redraw nothing above it."""
 
     @shell.part
     def detail() -> None:
-        titles = {key: METHODS[key].title for key in [*_PANELS, *METHODS] if key != ours.METHOD.key}
-        first = next((key for key in ("biprobit", "oster") if not found[key].reason), "regression")
+        keys = [*_PANELS, *chosen_for(study)]
+        titles = {key: METHODS[key].title for key in keys if key != ours.METHOD.key}
+        done = [key for key, finding in found.items() if not finding.reason]
+        first = next((key for key in _OPENED_FIRST if key in done), "regression")
         look = {"horizontal": True, "label_visibility": "collapsed"}
         key = choices.pick("Method", "method", titles, first, st.radio, **look)
         if key not in found:

@@ -10,7 +10,14 @@ from streamlit.delta_generator import DeltaGenerator
 from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
 from forecause_core.methods import bcf
-from forecause_core.methods.comparison import METHODS, OURS, QUICK, findings, require_support
+from forecause_core.methods.comparison import (
+    METHODS,
+    OURS,
+    QUICK,
+    chosen_for,
+    findings,
+    require_support,
+)
 from forecause_core.methods.finding import Finding, Inputs
 from forecause_core.methods.lasso import PENALTIES
 from forecause_core.methods.options import MethodOptions, spare_columns
@@ -109,7 +116,7 @@ def run(
 ) -> list[Finding]:
     """Every method but those whose slow fit is not ready. ``arriving`` shows the ones so far."""
     ready = {OURS.key: fit is not None, bcf.METHOD.key: forest is not None}
-    keys = [*QUICK, *filter(ready.get, ready)]
+    keys = chosen_for(study, [*QUICK, *filter(ready.get, ready)])
     options = options if forest else replace(options, group=None)
     found, start = [], time.monotonic()
     with progress.HEAVY_WORK_SLOTS:

@@ -6,8 +6,8 @@ from scipy.special import ndtr
 import forecause_core as fc
 from forecause_core.outcomes.censoring import Censoring
 from forecause_core.simulation.outcomes import (
+    HEALTH_LEVELS,
     HORIZON,
-    LEVELS,
     OUTCOME_DESIGNS,
     SKEWED,
     simulate_outcome,
@@ -84,7 +84,7 @@ def test_each_design_has_the_shape_that_it_is_named_for():
 
     assert 0.3 < (seen("counts").outcome == 0).mean() < 0.5
     assert stats.kurtosis(seen("heavy_tailed").outcome) > 3
-    assert set(seen("levels").outcome) == set(LEVELS)
+    assert set(seen("levels").outcome) == set(HEALTH_LEVELS)
     assert seen("competing").outcome.value_counts(normalize=True).min() > 0.2
     lost = Censoring.of(simulate_outcome("time").study()).weights([HORIZON])
     assert 0.2 < (lost == 0).mean() < 0.4
