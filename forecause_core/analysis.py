@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import pandas as pd
@@ -39,6 +39,7 @@ class Request:
     population: str = "all"
     measure: str | None = None
     with_support: bool = False
+    at: float | str | None = None
     shape: Confounder | None = None
     threshold: float | None = None
     benchmark: benchmarks.ColumnNames = None
@@ -75,12 +76,13 @@ class Analysis:
     @cached_property
     def fit(self) -> Fit:
         """For the rows that the results are about."""
-        return checks.with_support(self.given) if self.request.with_support else self.given
+        fit = checks.with_support(self.given) if self.request.with_support else self.given
+        return fit if self.request.at is None else fit.at(self.request.at)
 
     @property
     def whole(self) -> Fit:
         """For all the rows that the model was fitted to."""
-        return self.fit.whole or self.fit
+        return self.fit.whole or self.fit.unmoved
 
     @property
     def study(self) -> Study:
@@ -132,6 +134,10 @@ class Analysis:
     def scenario(self, given: Scenario) -> Effects:
         return kept(View(self.effects.under(given), self.measure, exact=True)).effects
 
+    @cached_property
+    def threshold_effects(self) -> pd.DataFrame | None:
+        return self.effects.threshold_effects() if self.assumption.has_thresholds else None
+
     # How much it would take
 
     @cached_property
@@ -139,7 +145,7 @@ class Analysis:
         """For curves, tipping points and benchmarks. A mean of ratios has none of its own."""
         fit, shape = self.fit, self.request.shape
         key = None if self.measure.of_rows else self.measure.key
-        return Course.of(fit, shape or self.assumption.density, key, self.population)
+        return Course.of(fit, shape or self.assumption.given, key, self.population)
 
     @property
     def path(self) -> Path:
@@ -178,12 +184,11 @@ class Analysis:
 
     @cached_property
     def benchmarks(self) -> list[Benchmark]:
-        columns, key = self.benchmark_columns, self.course.measure.key
-        return [
-            benchmarks.benchmark(self.fit, columns, m, measure=key, population=self.population)
-            for m in MULTIPLES
-            if columns
-        ]
+        columns, scope = self.benchmark_columns, (self.assumption.given, self.course.measure.key)
+        at = partial(
+            benchmarks.benchmark, shape=scope[0], measure=scope[1], population=self.population
+        )
+        return [at(self.fit, columns, multiple) for multiple in MULTIPLES if columns]
 
     @property
     def reach(self) -> float:
@@ -268,4 +273,5 @@ class Analysis:
 
     @property
     def calibration(self) -> pd.DataFrame:
-        return self.whole.memo.get(calibration, lambda: calibration(self.whole))
+        fit = self.whole if self.request.at is None else self.whole.at(self.request.at)
+        return fit.memo.get((calibration, fit), lambda: calibration(fit))

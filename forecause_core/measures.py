@@ -126,4 +126,8 @@ MEAN_INDUCEMENT_RATIO = Measure(
 )
 MEAN_TREATED = Measure("mean_treated", "mean if treated", if_treated, "units")
 MEAN_CONTROL = Measure("mean_control", "mean if untreated", if_untreated, "units")
+MEAN_RATIO = Measure("mean_ratio", "ratio of means", operator.truediv, "ratio")
 MEAN_DIFFERENCE = Measure("mean_difference", "mean difference", operator.sub, "units")
+RESTRICTED_MEAN = Measure(
+    "restricted_mean_difference", "restricted mean difference", operator.sub, "units"
+)

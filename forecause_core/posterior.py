@@ -33,6 +33,7 @@ class Fit:
     monotone : the declared direction of the effect, if any
     sweeps : sweeps that each chain's outcome model ran after burn-in
     whole : the fit that this one was selected from, if it was
+    moved_from : the fit that differs from this one only in its horizon or level, if there is one
     """
 
     outcome: Outcome
@@ -42,6 +43,7 @@ class Fit:
     monotone: str | None = None
     sweeps: int = 0
     whole: "Fit | None" = None
+    moved_from: "Fit | None" = None
     memo: Memo = field(default_factory=Memo, init=False)
 
     @classmethod
@@ -106,8 +108,31 @@ class Fit:
 
     @cached_property
     def corrected(self) -> bool:
-        """Whether averages carry the correction for a study design: see ``assumptions.design``."""
-        return bool(self.study and self.study.has_design)
+        """Whether averages are corrected by the rows' residuals: see ``assumptions.design``."""
+        return self.outcome.always_corrected or bool(self.study and self.study.has_design)
+
+    @property
+    def event_name(self) -> str:
+        return self.outcome.event_name(self.require_study())
+
+    @property
+    def unmoved(self) -> "Fit":
+        """Keeps whatever does not depend on the horizon or level, for all of them."""
+        return self.moved_from or self
+
+    def at(self, threshold: object) -> "Fit":
+        """The same fit, with its effects given at another horizon, or at another ordered level."""
+        start = self.unmoved
+        outcome, study = start.outcome.moved(start.require_study(), threshold)
+
+        def moved() -> Fit:
+            found = replace(start, outcome=outcome, study=study, moved_from=start)
+            object.__setattr__(found, "memo", start.memo)  # One bound for every horizon.
+            return found
+
+        return (
+            start if outcome.at == start.outcome.at else start.memo.get(("at", outcome.at), moved)
+        )
 
     @property
     def measures(self) -> tuple[Measure, ...]:
@@ -148,12 +173,14 @@ class Fit:
     @cached_property
     def mean_propensity(self) -> Floats:
         """Each row's posterior mean of e."""
-        return _mean_probability(self.probits[0])
+        if self.moved_from:
+            return self.moved_from.mean_propensity
+        return mean_probability(self.probits[0])
 
     @cached_property
     def mean_probabilities(self) -> Floats:
         """The posterior mean of each layer of probabilities, shaped (layers, rows)."""
-        return np.array([self.mean_propensity, *map(_mean_probability, self.probits[1:])])
+        return np.array([self.mean_propensity, *map(mean_probability, self.probits[1:])])
 
     def require_study(self) -> Study:
         if self.study is None:
@@ -177,7 +204,10 @@ class Fit:
         outcome, study = self.outcome.take(rows), self.study and self.study.take(rows, reason)
         if study and outcome.needs_both_arms and np.ptp(study.treated.astype(int)) == 0:
             raise ForecauseError("The selected rows are all in one arm. Include some from each.")
-        return replace(self, outcome=outcome, index=index, study=study, whole=self.whole or self)
+        whole = self.whole or self.unmoved
+        return replace(
+            self, outcome=outcome, index=index, study=study, whole=whole, moved_from=None
+        )
 
     @remembered
     def sample_rows(self, most: int) -> Indices:
@@ -197,7 +227,7 @@ def require_fit(fit: object) -> Fit:
     return fit
 
 
-def _mean_probability(probits: Floats) -> Floats:
+def mean_probability(probits: Floats) -> Floats:
     """Each row's mean probability from (rows, draws) probits, a block at a time to save memory."""
     blocks = np.array_split(probits, 1 + probits.size // 1_000_000)
     return np.concatenate(in_threads(lambda block: ndtr(block).mean(axis=1, dtype=float), blocks))

@@ -7,7 +7,7 @@ from forecause_core.analysis import Analysis
 from forecause_core.charts import explore as charts
 from forecause_core.charts import gallery
 from forecause_core.wording import findings, tables
-from pages.ui import explanation, headline, live, shell, sidebar, state, text, truth
+from pages.ui import choices, explanation, headline, live, shell, sidebar, state, text, truth
 
 shell.require()
 
@@ -38,6 +38,23 @@ def results(analysis: Analysis, true: pd.Series | None) -> None:
     live.grid(figures)
     notes = [analysis.assumption.meaning(), _DISTRIBUTIONS * analysis.assumption.has_distributions]
     text.say(" ".join([*notes, *findings.assumption_cautions(view), findings.rows_note(analysis)]))
+    if analysis.assumption.has_thresholds:
+        thresholds(analysis)
+
+
+def thresholds(analysis: Analysis) -> None:
+    """A time's restricted mean, or a table of levels, or of values with one of the user's own."""
+    if sentence := findings.restricted_mean(analysis):
+        text.say(sentence)
+        return
+    typed = None
+    if not analysis.study.levels and state.shows_rows():
+        typed = choices.typed_number(
+            "The chance of passing a value", "above", -1e15, 1e15, width=300
+        )
+    table = tables.thresholds(analysis, None if typed is None else [typed])
+    text.say(table.caption, "note")
+    text.table(table.frame)
 
 
 @shell.page

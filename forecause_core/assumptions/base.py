@@ -201,6 +201,7 @@ class Path(ABC):
         """One of ``phrases`` with its braces filled in."""
         study, model = self.fit.require_study(), self.fit.outcome.model_name
         terms = {"treatment": study.treatment.name, "outcome": study.outcome.column, "model": model}
+        terms["level"] = "the risk" if self.fit.outcome.bounded else study.outcome.column
         return phrase.format_map(terms | {"limit": self.limit} | self.terms(sign) | more)
 
     def position(self, signed: Floats) -> Floats:
@@ -240,6 +241,8 @@ class Assumption(ABC):
     # Whether it takes a shape and a direction, and whether a declared sign can put a floor on it.
     has_shape: ClassVar[bool] = False
     can_floor: ClassVar[bool] = False
+    # Whether ``Totals.row_means`` is only the model at its posterior mean, for speed.
+    approximates_rows: ClassVar[bool] = False
 
     @classmethod
     @abstractmethod
@@ -323,6 +326,10 @@ class Assumption(ABC):
     def has_quantiles(self) -> bool:
         return False
 
+    @property
+    def has_thresholds(self) -> bool:
+        return False
+
     def members(self, target: Target) -> Flags | None:
         """Which of the fit's rows the population consists of. None if each row has a part in it."""
         if target.population == "all" or not self.fit.corrected:
@@ -351,8 +358,19 @@ class Assumption(ABC):
 
     def quantiles(self, target: Target, levels: Floats) -> Floats:
         """The outcome's quantiles if treated and if not, shaped (2, draws, levels)."""
-        raise ForecauseError(f"A {self.fit.outcome.adjective} outcome has no quantile effects.")
+        raise ForecauseError("Quantile effects are for an outcome that is a number.")
+
+    def chances(self, target: Target, values: Floats) -> Floats:
+        """The chance of passing each value if treated and if not, as (2, values, draws)."""
+        raise ForecauseError(
+            "Effects at thresholds are for a number, ordered levels or a time to an event, under a "
+            "confounder such as Normal(sd=0.5)."
+        )
+
+    def restricted_means(self, target: Target) -> Floats | None:
+        """For a time to an event, the mean time free of it up to the horizon, as (2, draws)."""
+        return None
 
     def distributions(self, arm: int, values: Floats) -> tuple[Floats, Floats]:
         """An arm's posterior mean CDF at these values: among its own rows, and the other arm's."""
-        raise ForecauseError(f"A {self.fit.outcome.adjective} outcome has no distribution to show.")
+        raise ForecauseError("Distributions are for an outcome that is a number.")

@@ -1,4 +1,4 @@
-"""What the averages of a weighted, clustered or stratified study share.
+"""What corrected averages share: those of a study design, and those of an ordered outcome.
 
 The model's own average is not trusted there. Each draw is corrected with the influence function
 (the one-step posterior of Yiu, Fong, Holmes and Rousseau), and each independent unit gets a
@@ -47,7 +47,7 @@ class Observed(NamedTuple):
 def observed(fit: Fit) -> Observed:
     study, sampling = fit.require_study(), fit.sampling
     share = np.average(study.treated, weights=sampling.row_weights)
-    lines, multipliers = _resampled_units(fit.whole or fit)
+    lines, multipliers = _resampled_units(fit.whole or fit.unmoved)
     return Observed(
         (~study.treated).astype(np.int64),
         study.response.astype(float),
@@ -102,9 +102,14 @@ def degrees_of_freedom(fit: Fit, target: Target) -> float:
     return max(min(float(welch), fit.sampling.take(rows).degrees_of_freedom), 1.0)
 
 
+def half_a_row(target: Target) -> float:
+    """Half of the lightest row's share. A correction can overshoot zero; ratios stop here."""
+    return float(target.weights[target.weights > 0].min() / target.weights.sum() / 2)
+
+
 def has_enough_units(fit: Fit, rows: Indices, fewest_rows: int = 1) -> bool:
     """Whether each arm has enough of these rows, in enough units, for a corrected average."""
-    seen = observed(fit)
+    seen = observed(fit.unmoved)
     weighted = rows[fit.sampling.row_weights[rows] > 0]
     return all(
         len(own) >= fewest_rows and len(np.unique(fit.sampling.row_units[own])) >= FEWEST_UNITS

@@ -1,6 +1,7 @@
 """The charts that follow the sliders. Each has a fixed number of marks, on steady axes."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from forecause_core.charts.scales import Scale
 from forecause_core.confounders import Confounder, Normal
 from forecause_core.memo import remembered
 from forecause_core.outcomes.base import ARM_NAMES
-from forecause_core.sensitivity.effects import Effects, adjusted
+from forecause_core.sensitivity.effects import Effects
 from forecause_core.sensitivity.exploring import View
 
 _BINS, _LIVE_BINS, _OUTCOME_BINS, _POINTS, _HEIGHT = 40, 110, 60, 250, 270
@@ -82,7 +83,8 @@ def posterior(view: View, truth: float | None = None) -> Figure:
 
 def quantile_effects(view: View) -> Figure:
     start, *others = (_quantiles(mark.effects) for mark in view.landmarks)
-    now, x = view.effects.quantile_effects(_LEVELS), np.multiply(100, _LEVELS)
+    now = view.effects.quantile_effects(view.effects.usable_levels(_LEVELS))
+    x = 100 * now.level
     traces = [
         fig.band(x, now.lower, now.upper, "95% interval") | {"showlegend": False},
         fig.line(x, start.estimate, "No confounding", fig.GREY, "dash"),
@@ -97,9 +99,33 @@ def quantile_effects(view: View) -> Figure:
     return _still(view, traces, x_axis, y_axis, shapes=[fig.rule("y", 0)])
 
 
+def chances_by_arm(view: View, found: pd.DataFrame) -> Figure:
+    """Each arm's risk by time, or chance of each level or higher, from ``threshold_effects``."""
+    study, traces = view.fit.require_study(), []
+    x = np.arange(len(found)) if study.levels else found.value
+    for arm, name, colour, dash in [
+        ("control", "If not", fig.ORANGE, "dash"),
+        ("treated", "If treated", fig.BLUE, "solid"),
+    ]:
+        lower, middle, upper = (100 * found[arm + end] for end in ("_lower", "", "_upper"))
+        traces.append(fig.band(x, lower, upper, "", colour) | {"showlegend": False})
+        traces.append(fig.line(x, middle, name, colour, dash))
+    x_axis, shapes = fig.axis("At least", range=[x.min() - 0.1, x.max() + 0.1]), []
+    if follow_up := study.follow_up:
+        x_axis = fig.axis(fig.text(follow_up.column), range=[0, x.max()])
+        shapes = [fig.rule("x", follow_up.horizon, dash="dot")]
+    else:
+        x_axis |= {"tickvals": x.tolist(), "ticktext": list(map(fig.text, found.value))}
+    most = 100 * max(found.treated_upper.max(), found.control_upper.max())
+    top = next(top for top in (1, 2, 5, 10, 25, 50, 100) if top >= min(most, 100))
+    return _still(view, traces, x_axis, fig.axis("Chance (%)", range=[0, top]), shapes=shapes)
+
+
 def distributions(view: View, arm: str) -> Figure:
     """The fitted outcome in one arm's rows, against what it would be in the other arm's rows."""
-    edges, top, has_zeros = _outcome_axes(adjusted(view.fit))
+    edges, top, has_zeros = _outcome_axes(
+        replace(view.landmarks[0].effects, target=view.fit.target())
+    )
     cdfs, traces = view.effects.distributions(arm, edges), []
     own, other = ("treated", "controls") if arm == "treated" else ("controls", "treated")
     for cdf, name, colour, dash in [
@@ -126,7 +152,8 @@ def truth_against_estimate(view: View, truth: Floats) -> Figure:
         scale.shown(true), scale.shown(view.per_row[shown]), f"{len(shown)} of the rows"
     )
     traces = [points, fig.line(across, across, "Estimate = truth", fig.ORANGE, "dash")]
-    x, y = scale.axis(across, "True effect (points)"), scale.axis(up, "Estimate (points)")
+    unit = " (points)" if view.measure.unit else ""
+    x, y = scale.axis(across, f"True effect{unit}"), scale.axis(up, f"Estimate{unit}")
     return _still(view, traces, x, y)
 
 
@@ -184,7 +211,7 @@ def _steps(view: View, edges: Floats, name: str, colour: str, filled: bool) -> T
 
 @remembered
 def _quantiles(effects: Effects) -> pd.DataFrame:
-    return effects.quantile_effects(_LEVELS)
+    return effects.quantile_effects(effects.usable_levels(_LEVELS))
 
 
 @remembered

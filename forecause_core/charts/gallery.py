@@ -56,6 +56,8 @@ def finding(analysis: Analysis, truth: float | None = None) -> Charts:
     charts = {"The average effect": chart("x", explore.posterior, view, truth)}
     if assumption.has_quantiles:
         charts["The effect at each percentile"] = chart("y", explore.quantile_effects, view)
+    if analysis.fit.outcome.threshold_name and (found := analysis.threshold_effects) is not None:
+        charts["Each arm's chance"] = partial(explore.chances_by_arm, view, found)
     if assumption.has_distributions:
         charts["The outcome if untreated"] = chart("y", explore.distributions, view, "control")
         charts["The outcome if treated"] = chart("y", explore.distributions, view, "treated")

@@ -34,12 +34,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="covariates to compare with (default: the strongest)",
     )
     add("--search-sd", type=float, metavar="SD", help="also search shapes of confounder at this SD")
+    add("--level", help="of an ordered outcome: report the chance of this level or a higher one")
     add("--json", action="store_true", help="print one JSON object")
     output_options.add_arguments(parser)
     add = parser.add_argument_group("fit").add_argument
     add("--monotone", choices=MONOTONE_SIGNS, help="declare the only possible sign of the effect")
     add("--model", choices=MODELS, help=f"default: {Settings.model}")
-    add("--distribution", choices=DISTRIBUTIONS, help="of a continuous outcome")
+    add("--distribution", choices=DISTRIBUTIONS, help="of a number, for tilting only")
     add("--engine", choices=ENGINES, help=f"the tree library (default: {Settings.engine})")
     for name, purpose in _EXPERT.items():
         default = getattr(Settings, name)
@@ -79,6 +80,7 @@ def run(args: argparse.Namespace) -> None:
     confounder = assumed(lambda: with_support(whole) if args.with_support else whole)
     shared = ("direction", "population", "with_support", "threshold", "search_sd")
     chosen = {name: getattr(args, name) for name in shared}
+    chosen["at"] = args.horizon if reopened and args.level is None else args.level
     analysis = Analysis(
         whole, Request(confounder, benchmark=columns, source=saved.source, **chosen)
     )

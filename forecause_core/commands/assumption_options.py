@@ -20,13 +20,13 @@ _SELECTION = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("hidden confounder, for a yes/no outcome").add_argument
+    add = parser.add_argument_group("hidden confounder").add_argument
     add("--sd", type=float, default=0.0, help="its SD on the probit scale (default: 0)")
     add("--family", choices=["normal", "sharkfin", "laplace"], default="normal")
     add("--q", type=float, help="a sharkfin's mass left of its mode (default: 0.25)")
     add("--direction", choices=["same", "opposite"], help="default: against the finding")
     add = parser.add_argument_group(
-        "hidden selection, for a continuous outcome",
+        "hidden selection, for a number, in place of a confounder",
         "Give it as signed shares of the variance in treatment that the covariates leave, or as "
         "log-odds. One value serves both arms. Two are for the untreated, then the treated.",
     ).add_argument

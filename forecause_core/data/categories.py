@@ -17,12 +17,12 @@ class Categories(NamedTuple):
     """Each row's outcome lies from its ``lowest`` category to its ``highest``, counted from 0.
 
     The two differ only for a censored time. Each category holds at least one uncensored row,
-    except that category 0 of a time may hold none.
+    except that category 0 of a time may hold none. There are ``total`` categories.
     """
 
     lowest: Indices
     highest: Indices
-    count: int
+    total: int
 
 
 def categories(study: Study) -> Categories:

@@ -87,13 +87,17 @@ def convergence(fit: Fit, average: Estimate) -> Convergence | None:
     return Convergence.of(by_chain(fit, average)) if fit.settings else None
 
 
-@remembered
 def overlap(fit: Fit) -> Overlap:
     """Support ends at a propensity of 1%, or at a quarter of an arm's share if that is less.
 
     It ends sooner where the other arm runs out: a small study cannot show a chance to be under 1%,
     but it can show that no such row was treated.
     """
+    return _overlap(fit.unmoved)
+
+
+@remembered
+def _overlap(fit: Fit) -> Overlap:
     e, weights = fit.mean_propensity, fit.sampling.row_weights
     low, high = _least_chance(e, weights), 1 - _least_chance(1 - e, weights)
     if (study := fit.study) and 0 < study.treated.sum() < fit.rows:

@@ -15,7 +15,8 @@ from forecause_core.fitting.problem import Problem
 from forecause_core.fitting.sampling import build_problem
 from forecause_core.fitting.settings import THIN, Settings
 from forecause_core.outcomes import kind_of
-from forecause_core.posterior import Fit
+from forecause_core.outcomes.ordered import Ordered
+from forecause_core.posterior import Fit, require_fit
 from forecause_core.progress import Listener, Progress
 
 TARGETS = ("propensity", "risk_treated", "risk_control")
@@ -39,22 +40,28 @@ def calibration(fit: Fit, bins: int = 10) -> pd.DataFrame:
     """Mean predicted against observed share, with Wilson limits, in bins of the prediction.
 
     These are the rows that the model learnt from, which flatters it. In a two-part fit, the
-    event is an outcome above zero.
+    event is an outcome above zero. For an ordered outcome it is passing one central threshold.
     """
     from statsmodels.stats.proportion import proportion_confint
 
-    records = []
+    study, records = require_fit(fit).require_study(), []
+    chances, targets, known = fit.mean_probabilities, _targets(study), np.ones(fit.rows)
+    if isinstance(outcome := fit.outcome, Ordered):
+        passing, at = outcome.chances_of_passing(study)
+        chances, targets = np.vstack([chances, passing]), _targets(study, at.passed[:, 0])
+        known = at.weights[:, 0] if at.weights.size else known
     # A normal model of a continuous outcome has only the first of the three probabilities.
-    for target, predicted, (rows, events) in zip(
-        TARGETS, fit.mean_probabilities, _targets(fit.require_study()), strict=False
-    ):
-        positions = np.flatnonzero(rows & (fit.sampling.row_weights > 0))
+    for target, predicted, (rows, events) in zip(TARGETS, chances, targets, strict=False):
+        design = fit.sampling
+        if target != "propensity" and np.ptp(known):
+            design = replace(design, weights=design.row_weights * known)
+        positions = np.flatnonzero(rows & (design.row_weights > 0))
         predicted, events = predicted[positions], events[positions]
         count = int(np.clip(len(events) // 30, 1, bins))
         edges = np.quantile(predicted, np.arange(1, count) / count)
         places = np.searchsorted(edges, predicted)
         for members in (places == place for place in np.unique(places)):
-            seen, sampling = events[members], fit.sampling.take(positions[members])
+            seen, sampling = events[members], design.take(positions[members])
             weights = sampling.row_weights / len(seen)
             share = np.average(seen, weights=sampling.row_weights)
             size = len(seen) if sampling.is_simple else sampling.effective_rows
@@ -135,9 +142,9 @@ def _folds(study: Study, cells: Indices, seed: int) -> Indices:
     return folds
 
 
-def _targets(study: Study) -> list[tuple[Flags, Flags]]:
+def _targets(study: Study, events: Flags | None = None) -> list[tuple[Flags, Flags]]:
     """For each of ``TARGETS``: the rows that show it, and what happened."""
-    events, everyone = study.response > 0, np.ones(study.rows, bool)
+    events, everyone = study.response > 0 if events is None else events, np.ones(study.rows, bool)
     return [(everyone, study.treated), (study.treated, events), (~study.treated, events)]
 
 

@@ -35,6 +35,7 @@ def report(
     population: str = "all",
     measure: str | None = None,
     with_support: bool = False,
+    at: float | str | None = None,
     shape: Confounder | None = None,
     threshold: float | None = None,
     benchmark: ColumnNames = None,
@@ -54,9 +55,12 @@ def report(
     confounder, direction, population
         As for ``solve``. Default: no hidden confounding.
     measure
-        "risk_difference", "risk_ratio" or "mean_inducement_ratio", for a yes/no outcome.
+        "risk_difference", "risk_ratio" or "mean_inducement_ratio", for a yes/no outcome;
+        "mean_difference" or "mean_ratio" for a number.
     with_support
         Report only on the rows that have counterparts in the other arm.
+    at
+        The horizon of a time to an event, or the level of an ordered outcome. Default: the fit's.
     shape
         Of the confounder in the curves and tipping points. Default: that of ``confounder``.
     threshold
@@ -78,7 +82,7 @@ def report(
     """
     if path is not None:
         check_writable(path)
-    chosen = (confounder, direction, population, measure, with_support, shape, threshold)
+    chosen = (confounder, direction, population, measure, with_support, at, shape, threshold)
     more = (benchmark, scenarios, search_sd, methods, source, fewest, method_options)
     text = html(Analysis(fit, Request(*chosen, *more)))
     if path is None:

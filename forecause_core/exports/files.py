@@ -45,6 +45,8 @@ def _about(analysis: Analysis) -> pd.DataFrame:
         *record.itertuples(index=False),
         ("Units", _UNITS),
     ]
+    if note := findings.rows_note(analysis):
+        rows.append(("Rows and averages", note))
     return pd.DataFrame(rows, columns=record.columns)
 
 

@@ -44,6 +44,9 @@ def document(analysis: Analysis) -> str:
     parts = [
         _table(tables.effects(analysis), findings.cautions(analysis.view)),
         _table(tables.quantiles(analysis)),
+        _table(
+            tables.thresholds(analysis), list(filter(None, [findings.restricted_mean(analysis)]))
+        ),
         _table(tables.tipping(analysis), floor),
         _table(tables.benchmarks(analysis), floor),
         _table(tables.scenarios(analysis)),

@@ -76,6 +76,10 @@ def _effects(analysis: Analysis) -> Iterator[Line]:
     for row in effects.quantile_effects().itertuples() if analysis.assumption.has_quantiles else ():
         name = f"difference_at_percentile_{100 * row.level:g}"
         yield item, name, row.estimate, row.lower, row.upper, ""
+    for name, estimate in effects.restricted_means.items():
+        yield _line(item, name, estimate)
+    for row in () if (found := analysis.threshold_effects) is None else found.itertuples():
+        yield item, f"difference_in_chance_at_{row.value}", row.estimate, row.lower, row.upper, ""
 
 
 def _tipping(analysis: Analysis) -> Iterator[Line]:

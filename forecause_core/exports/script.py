@@ -60,7 +60,12 @@ def script(analysis: Analysis, saved_name: str) -> str:
     calls = [_on_fit(*course.path.arguments, **scope, **goal) for goal in goals]
     lines = [f"print(fc.tipping_point({call}))" for call in calls]
     if columns := analysis.benchmark_columns:
-        call = f"fc.benchmark(fit, {_code(columns)}, multiple, {_keywords(scope)})"
+        kind = (
+            {}
+            if analysis.assumption.has_shape
+            else dict(zip(["shape"], course.path.arguments, strict=False))
+        )
+        call = f"fc.benchmark(fit, {_code(columns)}, multiple, {_keywords(kind | scope)})"
         lines += [f"for multiple in {MULTIPLES}:", f"    print({call}.to_dict())"]
     given_apart = ("confounder", "direction", "method_options")
     chosen = {name: value for name, value in vars(request).items() if name not in given_apart}
@@ -71,7 +76,8 @@ def script(analysis: Analysis, saved_name: str) -> str:
         name=_code(saved_name),
         digest=_code(data_hash(whole.require_study())),
         settings=asdict(whole.settings) if whole.settings else {},
-        rows="fc.with_support(saved)" if request.with_support else "saved",
+        rows=("fc.with_support(saved)" if request.with_support else "saved")
+        + ("" if request.at is None else f".at({_code(request.at)})"),
         confounder=_code(analysis.assumption.given),
         solve=f"fit, confounder, {_keywords(asked)}",
         measure=analysis.measure.key,

@@ -64,6 +64,8 @@ def _finding(analysis: Analysis, charts: Gallery) -> Blocks:
     yield tables.effects(analysis)
     yield Drawn.of(charts["finding"])
     yield tables.quantiles(analysis)
+    yield tables.thresholds(analysis)
+    yield Say(findings.restricted_mean(analysis))
     yield Say(analysis.assumption.meaning(), "note")
     yield Say(findings.rows_note(analysis), "note")
 

@@ -38,6 +38,7 @@ def to_text(analysis: Analysis) -> str:
     fit, difference = analysis.fit, analysis.fit.outcome.difference
     check = analysis.diagnostics.convergence[difference.key]
     quantiles = tables.quantiles(analysis).frame.itertuples(index=False)
+    passing = tables.thresholds(analysis).frame
     table = {
         "Model": fit.outcome.model_name,
         "Crude difference": tables.crude(analysis),
@@ -47,11 +48,13 @@ def to_text(analysis: Analysis) -> str:
             v.measure.label.capitalize(): v.measure.with_interval(v.average) for v in analysis.views
         },
         **{f"  at percentile {level}": cell for level, cell in quantiles},
+        **{f"  {passing.columns[0].lower()} {at}": cell for at, *_, cell in passing.to_numpy()},
         "Sampler": f"R-hat {check.rhat:.3f}, {check.effective_draws:.0f} effective draws",
     }
     cautions = [f"Caution: {caution}" for caution in findings.cautions(analysis.view)]
     search = analysis.shapes()
     closing = [
+        findings.restricted_mean(analysis),
         robustness.verdict(analysis),
         *map(robustness.tipping, analysis.tipping_points[1:]),
         fit.monotone and robustness.NO_FLOOR,
@@ -62,7 +65,7 @@ def to_text(analysis: Analysis) -> str:
     return "\n\n".join(
         [
             *(textwrap.fill(part, 88) for part in [*cautions, findings.headline(analysis.view)]),
-            "\n".join(f"  {name:<25}{value}" for name, value in table.items() if value),
+            "\n".join(f"  {name:<24} {value}" for name, value in table.items() if value),
             *(textwrap.fill(str(part), 88) for part in closing if part),
         ]
     )

@@ -18,8 +18,8 @@ def pooled_cuts(observed: Categories, rows: Flags) -> Floats:
     Each category gets half a row more, so that the cuts are finite and distinct.
     """
     known = rows & (observed.lowest == observed.highest)
-    inside = np.bincount(observed.highest[known], minlength=observed.count) + 0.5
-    below = np.cumsum(np.bincount(observed.highest[rows], minlength=observed.count) + 0.5)[:-1]
+    inside = np.bincount(observed.highest[known], minlength=observed.total) + 0.5
+    below = np.cumsum(np.bincount(observed.highest[rows], minlength=observed.total) + 0.5)[:-1]
     return ndtri(np.cumprod((below / (below + inside[1:]))[::-1])[::-1])
 
 

@@ -20,9 +20,9 @@ MODELS = {
     "per_arm": "One forest for each arm",
 }
 DISTRIBUTIONS = {
-    "auto": "Two-part if many values are zero, else normal",
-    "normal": "Normal",
-    "two_part": "Two-part: zero, or a positive amount",
+    "auto": "Any shape, learnt from the data",
+    "normal": "Normal, for tilting only",
+    "two_part": "Two-part: zero, or a positive amount, for tilting only",
 }
 ENGINES = ("auto", "stochtree", "bartz")
 # bartz's faster sweeps repay its compiling from 20,000 rows, and are worth its memory from here.

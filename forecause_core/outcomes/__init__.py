@@ -3,9 +3,13 @@
 from forecause_core.data.study import Study
 from forecause_core.outcomes.base import Outcome
 from forecause_core.outcomes.continuous import Continuous
+from forecause_core.outcomes.levels import Levels
+from forecause_core.outcomes.number import Number
+from forecause_core.outcomes.time_to_event import TimeToEvent
 from forecause_core.outcomes.yes_no import YesNo
 
-KINDS: tuple[type[Outcome], ...] = (YesNo, Continuous)
+# A study is of the first kind that describes it.
+KINDS: tuple[type[Outcome], ...] = (TimeToEvent, Levels, YesNo, Number, Continuous)
 
 
 def kind_of(study: Study) -> type[Outcome]:

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from forecause_core.arrays import Floats, Indices
 from forecause_core.data.study import Study
+from forecause_core.errors import ForecauseError
 from forecause_core.fitting.settings import Settings
 from forecause_core.measures import Measure
 
@@ -25,9 +26,11 @@ class Outcome(ABC):
     ----------
     probits : (layers, rows, draws) float32. Layer 0 is the probit of the propensity. Any others are
         the probits of the chance of the event among the treated, and among the controls.
+    at : the horizon or level at which effects are given, for a kind with a ``threshold_name``
     """
 
     probits: Floats
+    at: float = field(default=0.0, kw_only=True)
 
     key: ClassVar[str]
     # How a message names the kind, as in "this outcome is continuous".
@@ -36,8 +39,6 @@ class Outcome(ABC):
     assumptions: ClassVar[tuple[str, ...]]
     # The risk or mean if treated, and if not.
     arms: ClassVar[tuple[Measure, Measure]]
-    # Every measure of the effect, with ``difference`` first.
-    measures: ClassVar[tuple[Measure, ...]]
     difference: ClassVar[Measure]
     # The ratio that E-values are for, if the kind has one.
     ratio: ClassVar[Measure | None] = None
@@ -45,6 +46,10 @@ class Outcome(ABC):
     bounded: ClassVar[bool] = False
     # Whether its averages use each row's own arm, so that a selection of rows must hold both.
     needs_both_arms: ClassVar[bool] = False
+    # Whether its averages are corrected even without a study design.
+    always_corrected: ClassVar[bool] = False
+    # What ``at`` is called, if it can be moved with no refit.
+    threshold_name: ClassVar[str] = ""
     # Whether its models can be cross-validated as classifiers.
     has_roc: ClassVar[bool] = False
     # The words that go before its name in "the effect of the treatment on ...".
@@ -67,13 +72,17 @@ class Outcome(ABC):
     def unread_settings(cls, settings: Settings) -> set[str]:
         """The settings that have no bearing on such a fit."""
 
-    @classmethod
-    def averages(cls) -> tuple[Measure, ...]:
+    @property
+    @abstractmethod
+    def measures(self) -> tuple[Measure, ...]:
+        """Every measure of the effect, with ``difference`` first."""
+
+    def averages(self) -> tuple[Measure, ...]:
         """The measures that contrast two means. Curves and tipping points are for these."""
-        return tuple(measure for measure in cls.measures if not measure.of_rows)
+        return tuple(measure for measure in self.measures if not measure.of_rows)
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Any]) -> Self:
+    def from_arrays(cls, arrays: Mapping[str, Any], study: Study) -> "Outcome":
         return cls(arrays["probits"])
 
     @property
@@ -87,6 +96,30 @@ class Outcome(ABC):
 
     def take(self, rows: Indices) -> Self:
         return replace(self, probits=np.ascontiguousarray(self.probits[:, rows]))
+
+    def moved(self, study: Study, to: object) -> tuple[Self, Study]:
+        """The same with its effects given at another horizon or level."""
+        raise ForecauseError(
+            f'"{study.outcome.column}" is {self.adjective}. Only a time to an event has a horizon '
+            "to choose, and only an ordered outcome a level."
+        )
+
+    def event_name(self, study: Study) -> str:
+        """What the risks or means are of, such as "death by days 1,826"."""
+        return study.outcome.name
+
+    def method(self, study: Study) -> str:
+        """What a paper's methods should add about this kind."""
+        return ""
+
+    def observed(self, study: Study) -> tuple[Floats, Floats]:
+        """Each row's value, and a weight that makes up for the rows whose value is unknown."""
+        return study.response, np.ones(study.rows)
+
+    @property
+    def indices(self) -> Floats:
+        """Each arm's probit index, (2, rows, draws), on which the noise has SD 1."""
+        return self.probits[1:]
 
     @property
     @abstractmethod

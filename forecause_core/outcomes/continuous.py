@@ -1,4 +1,4 @@
-"""An outcome that is a quantity, with a fitted distribution in each arm."""
+"""A number whose distribution in each arm has a named form, which only tilting can use."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -48,8 +48,11 @@ class Continuous(Outcome):
     assumptions = ("tilting",)
     arms = (measures.MEAN_TREATED, measures.MEAN_CONTROL)
     difference = measures.MEAN_DIFFERENCE
-    measures = (measures.MEAN_DIFFERENCE,)
     needs_both_arms = True
+
+    @property
+    def measures(self) -> tuple[measures.Measure, ...]:
+        return (self.difference,)
 
     @classmethod
     def describes(cls, study: Study) -> bool:
@@ -60,7 +63,7 @@ class Continuous(Outcome):
         name, y = study.outcome.column, study.response
         if settings.monotone or settings.model != Settings.model:
             raise ForecauseError(
-                f'The outcome "{name}" is continuous, so each arm gets its own model. Leave out '
+                f'The outcome "{name}" is continuous, and has a model of its own. Leave out '
                 "monotone and model, which are for a yes/no outcome."
             )
         arms = [y[study.treated], y[~study.treated]]
@@ -89,7 +92,7 @@ class Continuous(Outcome):
         return {"model"}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Any]) -> Self:
+    def from_arrays(cls, arrays: Mapping[str, Any], study: Study) -> Self:
         return cls(*(arrays[name][()] for name in _ARRAYS))
 
     @property

@@ -20,13 +20,16 @@ class YesNo(Outcome):
     assumptions = ("confounder",)
     arms = (measures.RISK_TREATED, measures.RISK_CONTROL)
     difference, ratio = measures.RISK_DIFFERENCE, measures.RISK_RATIO
-    measures = (measures.RISK_DIFFERENCE, measures.RISK_RATIO, measures.MEAN_INDUCEMENT_RATIO)
     bounded = has_roc = True
     prefix = "the chance of "
     subgroup_caveat = (
         "A risk difference also varies with the underlying risk, even when the treatment acts "
         "alike on everyone."
     )
+
+    @property
+    def measures(self) -> tuple[measures.Measure, ...]:
+        return measures.RISK_DIFFERENCE, measures.RISK_RATIO, measures.MEAN_INDUCEMENT_RATIO
 
     @classmethod
     def describes(cls, study: Study) -> bool:

@@ -9,7 +9,7 @@ from forecause_core.data.study import Study
 from forecause_core.fitting.settings import Settings
 from forecause_core.posterior import Fit
 from forecause_core.runs import home, projects, saved
-from forecause_core.runs.fits import fit_task
+from forecause_core.runs.fits import fit_task, with_named_distribution
 from forecause_core.runs.store import UPLOADS, Entry, owner_of
 from forecause_core.runs.tasks import Task
 
@@ -80,7 +80,10 @@ def load(entry: Entry) -> StoredStudy:
         if "settings" not in details:
             return StoredStudy.of(saved.read(file))
         study = study_from_bytes(file.read())
-    return StoredStudy(study, Settings(**details["settings"]), details["source"], details["truth"])
+    settings = Settings(**details["settings"])
+    if "number" not in details:  # Format 1, which is fitted again as it was made.
+        settings = with_named_distribution(study, settings)
+    return StoredStudy(study, settings, details["source"], details["truth"])
 
 
 def claim(upload: Entry, task: Task) -> None:

@@ -1,7 +1,7 @@
 """Fit a study once."""
 
 from collections.abc import Hashable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, Unpack
 
 import pandas as pd
@@ -10,7 +10,7 @@ from forecause_core.data.setup import Names, SetUp, check_keywords, prepare_stud
 from forecause_core.data.study import Study
 from forecause_core.fitting.capacity import check_capacity
 from forecause_core.fitting.settings import Settings
-from forecause_core.outcomes import kind_of
+from forecause_core.outcomes import Continuous, kind_of
 from forecause_core.posterior import Fit
 from forecause_core.progress import Listener, ignore
 from forecause_core.runs.cache import Arrays
@@ -82,6 +82,13 @@ def fit_task(study: Study, settings: Settings) -> Task:
     return Task("forecause_core.fitting.sampling:sample", study, options, implied={"model": model})
 
 
+def with_named_distribution(study: Study, settings: Settings) -> Settings:
+    """What "auto" meant in format 1: a continuous outcome's normal or two-part model."""
+    if not study.continuous:
+        return settings
+    return replace(settings, distribution=Continuous.model_for(study, settings))
+
+
 def check_fittable(study: Study, settings: Settings) -> None:
     """Refuse, before any slow work, what the outcome's model or this machine cannot fit."""
     check_capacity(study, settings, kind_of(study).model_for(study, settings))
@@ -90,5 +97,5 @@ def check_fittable(study: Study, settings: Settings) -> None:
 def assemble(study: Study, settings: Settings, arrays: Arrays) -> Fit:
     """The fit that ``fit_task``'s arrays stand for."""
     settings = settings.for_rows(study.rows)
-    outcome, sweeps = kind_of(study).from_arrays(arrays), int(arrays["sweeps"])
+    outcome, sweeps = kind_of(study).from_arrays(arrays, study), int(arrays["sweeps"])
     return Fit(outcome, study.covariates.index, study, settings, settings.monotone, sweeps)

@@ -20,8 +20,7 @@ LONGEST_NAME = 80
 # The only controls that pass into a link without rows. None of them can hold the user's text.
 SUMMARY_CONTROLS = frozenset(
     {"family", "sd", "q", "mixture", "direction", "measure", "population", "supported"}
-    | {"horizon"}
-    | {"share_control", "share_treated", "share_zero", "linked"}
+    | {"share_control", "share_treated", "share_zero", "linked", "assumption", "horizon", "level"}
     | {"pinned", "shapes", "fraction", "bounds", "whole", "searched"}
     | {"threshold_risk_difference", "threshold_risk_ratio", "threshold_mean"}
     | {"compare", "depth", "every_row", "roc"}

@@ -18,10 +18,11 @@ from forecause_core.arrays import Floats
 from forecause_core.data import storage
 from forecause_core.errors import ForecauseError
 from forecause_core.fitting.settings import Settings
+from forecause_core.outcomes.continuous import Continuous
 from forecause_core.outcomes.yes_no import YesNo
 from forecause_core.posterior import Fit
 from forecause_core.runs.files import replacing
-from forecause_core.runs.fits import assemble, fit_study
+from forecause_core.runs.fits import assemble, fit_study, with_named_distribution
 from forecause_core.runs.provenance import versions
 
 SUFFIX = ".forecause"
@@ -66,7 +67,10 @@ def load(path: Source) -> Fit:
 
 def refit(fit: Fit) -> Fit:
     """Sample again from a fit's own rows and settings, with no cache, to check a saved analysis."""
-    return fit_study(fit.require_study(), fit.settings or Settings(), cache=False)
+    study, settings = fit.require_study(), fit.settings or Settings()
+    if isinstance(fit.outcome, Continuous):
+        settings = with_named_distribution(study, settings)
+    return fit_study(study, settings, cache=False)
 
 
 def write(saved: Saved, file: BinaryIO) -> None:
@@ -74,7 +78,11 @@ def write(saved: Saved, file: BinaryIO) -> None:
     arrays = {name: array for name, array in fit.arrays.items() if array.ndim}
     about = {
         "format": _FORMAT,
-        "version": storage.version_of(fit.study) if fit.study else 1,
+        "version": FORMAT_VERSION
+        if "cuts" in arrays
+        else storage.version_of(fit.study)
+        if fit.study
+        else 1,
         "written_with": versions(),
         "arrays": {name: array.shape for name, array in arrays.items()},
         "settings": fit.settings and asdict(fit.settings),

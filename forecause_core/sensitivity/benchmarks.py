@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from forecause_core.assumptions.base import Calibration
+from forecause_core.assumptions.base import Calibration, Given
 from forecause_core.assumptions.tilting.selection import Selection
-from forecause_core.confounders import Normal
+from forecause_core.confounders import Confounder, Normal
 from forecause_core.data.columns import clean_name
 from forecause_core.data.questions import as_list
 from forecause_core.data.study import Study
@@ -83,14 +83,17 @@ def benchmark(
     columns: ColumnNames,
     multiple: float = 1.0,
     *,
+    shape: Given | None = None,
     measure: str | None = None,
     population: str = "all",
 ) -> Benchmark:
     """Hidden confounding ``multiple`` times as strong, in variance, as one or more covariates.
 
     It is a point of reference, not a bound: nothing stops what is hidden from being stronger.
+    For tilting, give ``shape=Selection()``.
     """
-    course = Course.of(fit, None, measure, population)
+    # A covariate's own part is taken to be normal, whatever the shape.
+    course = Course.of(fit, None if isinstance(shape, Confounder) else shape, measure, population)
     if not (isinstance(multiple, Real) and 0 < multiple < math.inf):
         raise ForecauseError(f"The multiple must be a number above 0, not {multiple}.")
     return _benchmark(course, checked_columns(fit.require_study(), columns), multiple)

@@ -9,9 +9,9 @@ import pandas as pd
 
 from forecause_core import assumptions
 from forecause_core.arrays import Flags, Floats
-from forecause_core.assumptions.base import SIGNS, Path
+from forecause_core.assumptions.base import SIGNS, Given, Path
 from forecause_core.assumptions.confounder.assumption import DIRECTIONS
-from forecause_core.confounders import Confounder
+from forecause_core.assumptions.tilting.selection import Selection
 from forecause_core.errors import ForecauseError
 from forecause_core.measures import Measure
 from forecause_core.memo import remembered
@@ -30,10 +30,8 @@ class Course:
     measure: Measure
 
     @classmethod
-    def of(
-        cls, fit: Fit, shape: Confounder | None, measure: str | None, population: str
-    ) -> "Course":
-        kind = assumptions.kind_for(require_fit(fit).outcome, shape, direction=shape)
+    def of(cls, fit: Fit, shape: Given | None, measure: str | None, population: str) -> "Course":
+        kind = assumptions.kind_for(require_fit(fit).outcome, shape)
         chosen = fit.measure(measure, fit.outcome.averages())
         return cls(kind.of(fit).path(shape), fit.target(population), chosen)
 
@@ -132,7 +130,7 @@ class Contour:
 
 def curve(
     fit: Fit,
-    shape: Confounder | None = None,
+    shape: Given | None = None,
     *,
     measure: str | None = None,
     population: str = "all",
@@ -143,36 +141,44 @@ def curve(
     """The effect at ``points`` strengths in each direction, and at zero.
 
     ``shape`` is any confounder, whose SD is ignored; the default is the normal. The curve goes to
-    ``max_sd`` (default 3), or for a continuous outcome to ``max_share`` (default 0.5).
+    ``max_sd`` (default 3). For tilting, give ``Selection()``, or ``max_share`` (default 0.5).
     """
-    course = Course.of(fit, shape, measure, population)
+    course = Course.of(fit, implied(fit, shape, max_share), measure, population)
     return course.curve(course.limit(course.path.limit, max_sd=max_sd, max_share=max_share), points)
 
 
 def contour(
     fit: Fit,
-    shape: Confounder | None = None,
+    shape: Given | None = None,
     direction: str | None = None,
     *,
     measure: str | None = None,
     population: str = "all",
     max_sd: float | None = None,
     max_share: float | None = None,
-    zero: float = 0.0,
+    zero: float | None = None,
     points: int | None = None,
 ) -> Contour:
     """The posterior mean effect over two separate strengths.
 
     They are a confounder's SDs on the treatment and on the outcome, up to ``max_sd`` (default 2).
-    For a continuous outcome they are the two arms' shares, up to ``max_share`` (default 0.2), with
+    For tilting they are the two arms' shares, up to ``max_share`` (default 0.2), with
     a two-part fit's selection on being above zero held at the share ``zero``.
     """
+    shape = implied(fit, shape, max_share, zero)
     course = Course.of(fit, shape, measure, population)
     limit = course.limit(course.path.contour_defaults[0], max_sd=max_sd, max_share=max_share)
-    if assume(fit, None, population, direction).has_shape and zero:
+    if assume(fit, shape, population, direction).has_shape and zero:
         raise ForecauseError("zero is for a continuous outcome's two-part fit. Leave it out.")
     sign = DIRECTIONS[direction] if direction else sign_against(fit, population)
-    return course.contour(sign, limit, zero, points)
+    return course.contour(sign, limit, zero or 0.0, points)
+
+
+def implied(fit: Fit, shape: Given | None, *of_tilting: float | None) -> Given | None:
+    """An option that only tilting has asks for tilting, where the outcome allows it."""
+    asked = any(each is not None for each in of_tilting)
+    allowed = "tilting" in require_fit(fit).outcome.assumptions
+    return Selection() if shape is None and asked and allowed else shape
 
 
 def _checked_points(points: int) -> int:

@@ -15,16 +15,19 @@ from forecause_core.assumptions.base import Assumption, Given, Totals
 from forecause_core.assumptions.confounder.assumption import DIRECTION_NAMES
 from forecause_core.assumptions.tilting.selection import Selection
 from forecause_core.confounders import Confounder
+from forecause_core.data.questions import as_list
 from forecause_core.errors import ForecauseError, require_choice
 from forecause_core.estimate import TAILS, Estimate
 from forecause_core.measures import Measure
 from forecause_core.memo import remembered
 from forecause_core.outcomes.base import ARM_NAMES
+from forecause_core.outcomes.ordered import Ordered
 from forecause_core.posterior import Fit, require_fit
-from forecause_core.sensitivity.named import Named
+from forecause_core.sensitivity.named import Named, for_json
 from forecause_core.targets import Target
 
 LEVELS = (0.1, 0.25, 0.5, 0.75, 0.9)
+_FEWEST_BEYOND = 5
 # A scenario is what ``solve`` is given, alone or with a direction of its own.
 Scenario = Given | tuple[Given, str]
 
@@ -59,6 +62,7 @@ class Effects:
     mean_treated = _Average()
     mean_control = _Average()
     mean_difference = _Average()
+    mean_ratio = _Average()
     confounder = Named[Confounder]()
     direction = Named[str]()
     selection = Named[Selection]()
@@ -115,7 +119,10 @@ class Effects:
     def under(self, scenario: Scenario) -> "Effects":
         """The same under another assumption of this kind, by default in this direction."""
         given, *direction = scenario if isinstance(scenario, tuple | list) else (scenario,)
-        keywords = {"direction": direction[0]} if direction else self.assumption.keywords
+        alike = isinstance(given, self.assumption.given_type)
+        keywords = (
+            {"direction": direction[0]} if direction else self.assumption.keywords if alike else {}
+        )
         return replace(self, assumption=assume(self.fit, given, self.population, **keywords))
 
     def can_average(self, rows: Indices, fewest: int = 1) -> bool:
@@ -136,11 +143,12 @@ class Effects:
         """Each row's posterior mean risk or outcome if treated and if not, and their contrasts.
 
         With ``intervals``, each also gets ``_lower`` and ``_upper`` columns. These come from the
-        model alone, so under a study design their mean is not the corrected average.
+        model alone, so where averages are corrected their mean is not the average.
         """
         rows = self.target.rows
-        if intervals:
-            return pd.concat(map(self.row_frame, np.array_split(rows, 1 + len(rows) // 4096)))
+        if intervals or self.assumption.approximates_rows:
+            frame = pd.concat(map(self.row_frame, np.array_split(rows, 1 + len(rows) // 4096)))
+            return frame if intervals else frame.iloc[:, : frame.shape[1] // 3]
         return pd.DataFrame(self._row_measures(self.totals.row_means), index=self.fit.index[rows])
 
     def row_frame(self, rows: Indices) -> pd.DataFrame:
@@ -155,19 +163,25 @@ class Effects:
         measures = (*self.fit.outcome.arms, *self.fit.outcome.averages())
         return {measure.key: measure.contrast(*arms) for measure in measures}
 
-    def quantile_effects(self, levels: Sequence[float] = LEVELS) -> pd.DataFrame:
+    def quantile_effects(self, levels: Sequence[float] | None = None) -> pd.DataFrame:
         """At each level: the quantile if ``treated``, if ``control``, and their difference.
 
-        It compares two distributions, and is not the effect on the rows at that quantile.
+        It compares two distributions, and is not the effect on the rows at that quantile. The
+        default is those of 0.1, 0.25, 0.5, 0.75 and 0.9 that the study is large enough for.
         """
-        wanted = np.atleast_1d(np.asarray(levels, float))
+        wanted = np.array(self.usable_levels(LEVELS) if levels is None else levels, float).ravel()
         if not (wanted.size and wanted.min() >= 0.001 and wanted.max() <= 0.999):
             raise ForecauseError("Give quantile levels from 0.001 to 0.999, such as [0.5].")
         arms = self.assumption.quantiles(self.target, wanted)
         if not self.assumption.has_quantiles:
             raise ForecauseError(
-                "Quantile effects are not corrected for weights, clusters or groups, so none are "
-                "given. Use the mean, or make the outcome yes/no at a value that matters."
+                "Under this selection, quantile effects would not be corrected for the data's own "
+                "shape or design, so none are given. Use the default distribution and a confounder."
+            )
+        if beyond := set(wanted) - set(self.usable_levels(wanted.tolist())):
+            raise ForecauseError(
+                f"An arm has too few rows beyond the quantile at {min(beyond):g} to estimate it. "
+                "Give levels nearer to 0.5."
             )
         lower, upper = np.quantile(arms[0] - arms[1], TAILS, axis=0)
         treated, control = arms.mean(axis=1)
@@ -175,6 +189,42 @@ class Effects:
         return pd.DataFrame(
             columns | {"estimate": treated - control, "lower": lower, "upper": upper}
         )
+
+    def usable_levels(self, levels: Sequence[float]) -> list[float]:
+        """Those with a few rows of each arm beyond them, if quantiles come from the rows."""
+        if not self.fit.corrected:
+            return list(levels)
+        treated = self.fit.require_study().treated[self.target.rows]
+        rows = min(treated.sum(), (~treated).sum())
+        return [q for q in levels if q == 0.5 or min(q, 1 - q) * rows >= _FEWEST_BEYOND - 1e-9]
+
+    def threshold_effects(self, values: Sequence[object] | None = None) -> pd.DataFrame:
+        """At each ``value``: the chance if ``treated``, if ``control``, and their difference.
+
+        It is the chance of a number above the value, of that level or a higher one, or of the event
+        by that time. Each figure has its 95% limits. The default is a spread of values.
+        """
+        outcome, study = self.fit.outcome, self.fit.require_study()
+        if not isinstance(outcome, Ordered):
+            return pd.DataFrame(self.assumption.chances(self.target, np.empty(0)))
+        asked = [outcome.position(study, each) for each in as_list(values)]
+        places = np.array(asked, float) if asked else outcome.usual_values(study)
+        treated, control = self.assumption.chances(self.target, places)
+        names = [outcome.label(study, place) for place in places] if study.levels else places
+        columns: dict[str, Any] = {"value": names}
+        for name, draws in (("treated", treated), ("control", control), ("", treated - control)):
+            columns[name or "estimate"] = draws.mean(axis=1)
+            prefix = name and f"{name}_"
+            columns[f"{prefix}lower"], columns[f"{prefix}upper"] = interval_limits(draws)
+        return pd.DataFrame(columns)
+
+    @cached_property
+    def restricted_means(self) -> dict[str, Estimate]:
+        """For a time to an event: the mean time free of it up to the horizon. Otherwise empty."""
+        if (arms := self.assumption.restricted_means(self.target)) is None:
+            return {}
+        draws = {"treated": arms[0], "control": arms[1], "difference": arms[0] - arms[1]}
+        return {f"restricted_mean_{k}": Estimate.from_draws(own) for k, own in draws.items()}
 
     def distributions(self, arm: str, values: Sequence[float] | Floats) -> pd.DataFrame:
         """The posterior mean CDF at ``values`` of the outcome if "treated", or if "control".
@@ -189,12 +239,18 @@ class Effects:
     def to_dict(self) -> dict[str, Any]:
         assumption, measures = self.assumption, (*self.fit.outcome.arms, *self.measures)
         found = {**assumption.to_dict(), "population": self.population}
+        if isinstance(outcome := self.fit.outcome, Ordered) and outcome.threshold_name:
+            study = self.fit.require_study()
+            at = outcome.label(study, outcome.at) if study.levels else outcome.at
+            found[outcome.threshold_name] = at
         found |= {measure.key: self.average(measure).to_dict() for measure in measures}
         if assumption.can_floor:
             found["floor_share"] = self.floor_share
         if assumption.has_quantiles:
             found["quantile_effects"] = self.quantile_effects().to_dict("records")
-        return found
+        if isinstance(outcome, Ordered) and assumption.has_thresholds:
+            found[outcome.profile_key] = self.threshold_effects().to_dict("records")
+        return found | for_json(self.restricted_means)
 
     def __repr__(self) -> str:
         return (
@@ -217,9 +273,10 @@ def solve(
     Parameters
     ----------
     confounder
-        For a yes/no outcome, the density of U in ``P(treated | x, u) = Φ(g(x) + u)`` and
-        ``P(event | x, u, t) = Φ(b_t(x) + k u)``; the two risks are the paper's B1 and B0. For a
-        continuous outcome, a ``Selection``, which may also be given as ``selection``.
+        The density of U in ``P(treated | x, u) = Φ(g(x) + u)`` and ``P(event | x, u, t) =
+        Φ(b_t(x) + k u)``; the two risks are the paper's B1 and B0. For a number, ordered levels or
+        a time, the event is passing any threshold. A number may instead be given a ``Selection``,
+        here or as ``selection``.
     direction
         "same" (k = 1) if the confounder makes both treatment and the event likelier, "opposite"
         (k = -1) if it makes one likelier and the other less so. The default is whichever works
@@ -284,8 +341,9 @@ def scenarios(
 def crude(fit: Fit, measure: Measure) -> float | None:
     """The raw contrast of the two arms. A mean of per-row ratios has none."""
     study = fit.require_study()
+    values, weights = fit.outcome.observed(study)
     treated, control = (
-        fit.target(arm).mean(study.response, study.treated) for arm in ("treated", "controls")
+        fit.target(arm).mean(values * weights, study.treated) for arm in ("treated", "controls")
     )
     if measure.of_rows or (measure.scale == "ratio" and not control):
         return None

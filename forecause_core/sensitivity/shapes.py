@@ -6,8 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from forecause_core.arrays import Floats
-from forecause_core.assumptions.confounder.assumption import DIRECTIONS, SD_LIMIT
-from forecause_core.assumptions.confounder.averages import average_risks, unseen_table
+from forecause_core.assumptions.confounder.assumption import DIRECTIONS, SD_LIMIT, HiddenConfounder
 from forecause_core.assumptions.confounder.surfaces import quadrature_rule
 from forecause_core.confounders import Confounder, Laplace, Mixture, Normal, Sharkfin
 from forecause_core.errors import ForecauseError
@@ -40,8 +39,8 @@ def search_shapes(
     population: str = "all",
     progress: Listener | None = None,
 ) -> Shapes:
-    """Search the families, and mixtures of two and three normals, by the risk difference."""
-    start = solve(require_fit(fit).require_yes_no(), None, direction, population)
+    """Search the families, and mixtures of two and three normals, by the difference."""
+    start = solve(fit, Normal(0.0), direction, population)
     if not 0 < sd <= SD_LIMIT:
         raise ForecauseError(f"To compare shapes, choose an SD above 0 and at most {SD_LIMIT:g}.")
     key = (search_shapes, sd, start)
@@ -50,7 +49,8 @@ def search_shapes(
 
 def _search(start: Effects, sd: float, progress: Listener) -> Shapes:
     fit, direction, population = start.fit, start.direction, start.population
-    sign = DIRECTIONS[direction]
+    sign, kind = DIRECTIONS[direction], start.assumption
+    assert isinstance(kind, HiddenConfounder)
     families = [
         Normal(sd),
         Laplace(sd),
@@ -60,8 +60,8 @@ def _search(start: Effects, sd: float, progress: Listener) -> Shapes:
     tried: list[tuple[float, Confounder]] = []
 
     def effect_left(shape: Confounder) -> float:
-        table = unseen_table(fit, quadrature_rule(shape, sd, sign * sd))
-        treated, control = average_risks(fit, start.target, [table], pooled=True)
+        rules = [quadrature_rule(shape, sd, sign * sd)]
+        treated, control = kind.arms_under(fit, start.target, rules, pooled=True)
         tried.append((sign * (treated - control).item(), shape))
         progress(Progress(min(len(tried) / planned, 1), "Trying shapes"))
         return tried[-1][0]
@@ -89,7 +89,7 @@ def _search(start: Effects, sd: float, progress: Listener) -> Shapes:
 
 def no_assumption_bounds(fit: Fit, population: str = "all") -> tuple[float, float]:
     """Manski's bounds on the risk difference: each unseen risk could be anything from 0 to 1."""
-    target = require_fit(fit).require_yes_no().target(population)
+    target = (fit if require_fit(fit).outcome.bounded else fit.require_yes_no()).target(population)
     treated = adjusted(fit, "treated").risk_treated.estimate
     controls = adjusted(fit, "controls").risk_control.estimate
     chances = fit.require_study().treated if fit.corrected else fit.mean_propensity

@@ -106,7 +106,7 @@ def subgroups(
     if not weights.all():
         ranks, values, weights = (array[weights > 0] for array in (ranks, values, weights))
     if chosen.scale == "ratio":
-        values = np.log(values)
+        values = np.log(values.clip(1e-300))
     elif chosen.scale == "units":
         values = values / study.response.std()
     # A split must account for 1% of the variance, and for more than rounding does.

@@ -10,14 +10,13 @@ import numpy as np
 from scipy.optimize import brentq
 
 from forecause_core.arrays import Floats
-from forecause_core.assumptions.base import SIGNS
+from forecause_core.assumptions.base import SIGNS, Given
 from forecause_core.assumptions.tilting.selection import Selection
-from forecause_core.confounders import Confounder
 from forecause_core.errors import ForecauseError
 from forecause_core.estimate import TAILS
 from forecause_core.memo import remembered
 from forecause_core.posterior import Fit
-from forecause_core.sensitivity.curves import Course
+from forecause_core.sensitivity.curves import Course, implied
 from forecause_core.sensitivity.effects import Effects, adjusted
 from forecause_core.sensitivity.named import Named, for_json
 
@@ -77,7 +76,7 @@ class TippingPoint:
 
 def tipping_point(
     fit: Fit,
-    shape: Confounder | None = None,
+    shape: Given | None = None,
     *,
     threshold: float | None = None,
     measure: str | None = None,
@@ -91,7 +90,7 @@ def tipping_point(
     zero floor of a declared direction is left off, since with it the effect would never cross zero.
     The other arguments are as for ``curve``.
     """
-    course = Course.of(fit, shape, measure, population)
+    course = Course.of(fit, implied(fit, shape, max_share), measure, population)
     limit = course.limit(course.path.limit, max_sd=max_sd, max_share=max_share)
     return tipping_along(course, checked_threshold(threshold), limit)
 

@@ -1,6 +1,12 @@
 """Whom a result is for under a study design, and how many independent units it rests on."""
 
 from forecause_core.data.study import Study
+from forecause_core.posterior import Fit
+
+_CORRECTED = (
+    "Each posterior draw was corrected with the efficient influence function (Yiu, Fong, Holmes "
+    "and Rousseau), with a Bayesian bootstrap"
+)
 
 
 def basis(study: Study) -> str:
@@ -17,11 +23,12 @@ def basis(study: Study) -> str:
     return f"This is for {whom}, and rests on {design.units:,} independent {units}{within}."
 
 
-def method(study: Study) -> str:
-    """For a paper. Empty for independent, unweighted rows."""
+def method(fit: Fit) -> str:
+    """For a paper: the outcome's model, the design and the correction. Empty if there is none."""
+    study = fit.require_study()
+    sentences = list(filter(None, [fit.outcome.method(study)]))
     if (design := study.audit.design) is None:
-        return ""
-    sentences = []
+        return " ".join([*sentences, f"{_CORRECTED}."] if fit.corrected else [])
     if (prevalence := study.audit.prevalence) is not None:
         sentences.append(f"Cases and controls were weighted to a prevalence of {prevalence:.4g}.")
     if design.weights is not None:
@@ -36,8 +43,4 @@ def method(study: Study) -> str:
         )
     units = "observations" if design.cluster is None else f"clusters of {design.cluster}"
     strata = f" within {design.stratum_count:,} strata of {design.strata}" if design.strata else ""
-    sentences.append(
-        "Each posterior draw was corrected with the efficient influence function (Yiu, Fong, "
-        f"Holmes and Rousseau), with a Bayesian bootstrap of the {design.units:,} {units}{strata}."
-    )
-    return " ".join(sentences)
+    return " ".join([*sentences, f"{_CORRECTED} of the {design.units:,} {units}{strata}."])

@@ -1,27 +1,26 @@
 """The effect, and the cautions that must stand beside it, in the user's own names."""
 
 from forecause_core.analysis import Analysis
-from forecause_core.data.study import Study
 from forecause_core.diagnostics import checks
 from forecause_core.estimate import Estimate
 from forecause_core.fitting.convergence import MAX_RHAT, MIN_EFFECTIVE_DRAWS
-from forecause_core.measures import Measure, percent
+from forecause_core.measures import RESTRICTED_MEAN, Measure, percent
 from forecause_core.posterior import Fit
 from forecause_core.sensitivity.exploring import View
 from forecause_core.wording import design, words
 
 
-def effect(study: Study, estimate: Estimate, measure: Measure, population: str) -> str:
+def effect(fit: Fit, estimate: Estimate, measure: Measure, population: str) -> str:
     """For example "death is 4.1 points more likely with RHC (95% interval +1.5 to +6.8)"."""
     size, rises = measure.figure(estimate).lstrip("+−"), estimate.estimate >= 0
     comparisons = {
         "units": f"{'higher' if rises else 'lower'} on average",
         "points": f"{'more' if rises else 'less'} likely",
-        "ratio": "times as likely",
+        "ratio": "times as likely" if fit.outcome.bounded else "times as high on average",
     }
     claim = (
-        f"{study.outcome.name} is {size} {comparisons[measure.scale]} with "
-        f"{study.treatment.name}{words.AMONG[population]}"
+        f"{fit.event_name} is {size} {comparisons[measure.scale]} with "
+        f"{fit.require_study().treatment.name}{words.AMONG[population]}"
     )
     if measure.of_rows:
         claim += ", averaging each row's own ratio"
@@ -30,7 +29,7 @@ def effect(study: Study, estimate: Estimate, measure: Measure, population: str) 
 
 def headline(view: View) -> str:
     fit, population = view.fit, view.effects.population
-    claim = effect(fit.require_study(), view.average, view.measure, population)
+    claim = effect(fit, view.average, view.measure, population)
     sentence = f"With {view.effects.assumption.brief()}, {claim}."
     if view.average.covers(view.measure.null):
         sentence += " That is consistent with no effect."
@@ -44,7 +43,7 @@ def headline(view: View) -> str:
 def subject(analysis: Analysis) -> str:
     """For example "the effect of RHC on the chance of death"."""
     study, prefix = analysis.study, analysis.fit.outcome.prefix
-    return f"the effect of {study.treatment.name} on {prefix}{study.outcome.name}"
+    return f"the effect of {study.treatment.name} on {prefix}{analysis.fit.event_name}"
 
 
 def whose(analysis: Analysis) -> str:
@@ -131,11 +130,27 @@ def others_cautions(analysis: Analysis) -> list[str]:
 
 
 def rows_note(analysis: Analysis) -> str:
-    """How the rows' own figures relate to a corrected average. Empty if there is no design."""
+    """How the rows' own figures relate to a corrected average. Empty if it is not corrected."""
     if not analysis.fit.corrected:
         return ""
     return (
-        "Each row's figures come from the model alone. The averages also carry a correction for "
-        "the study's design, so they are not the mean of the rows' figures, and their intervals "
-        "are the ones to report."
+        "Each row's figures come from the model alone. The averages are also corrected by what "
+        "the model misses in the rows, so they are not the mean of the rows' figures, and their "
+        "intervals are the ones to report."
+    )
+
+
+def restricted_mean(analysis: Analysis) -> str:
+    """For a time to an event, the mean time free of it. Otherwise empty."""
+    if not (
+        (means := analysis.effects.restricted_means) and (follow_up := analysis.study.follow_up)
+    ):
+        return ""
+    treated, control, difference = means.values()
+    digits = RESTRICTED_MEAN.decimals(difference)
+    return (
+        f"Up to {follow_up.horizon:,.10g}, the mean {follow_up.column} free of "
+        f"{analysis.study.outcome.name} is {treated.estimate:,.{digits}f} if treated and "
+        f"{control.estimate:,.{digits}f} if not, a difference of "
+        f"{RESTRICTED_MEAN.with_interval(difference)}."
     )

@@ -53,7 +53,7 @@ def headline(found: Subgroups) -> str:
     effects, measure = found.effects, found.measure
     subject = (
         f"With {effects.assumption.brief()}, the {measure.label} for "
-        f"{effects.fit.require_study().outcome.name}{words.AMONG[effects.population]}"
+        f"{effects.fit.event_name}{words.AMONG[effects.population]}"
     )
     top, bottom = found.leaves[0], found.leaves[-1]
     if top is bottom:

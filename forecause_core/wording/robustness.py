@@ -122,11 +122,11 @@ def paragraph(analysis: Analysis) -> str:
     fit, study, population = analysis.fit, analysis.study, analysis.population
     estimate, search = analysis.adjusted.difference, analysis.shapes()
     count, model = study.covariates.shape[1], "monotone " if fit.monotone else ""
-    claim = findings.effect(study, estimate, fit.outcome.difference, population)
+    claim = findings.effect(fit, estimate, fit.outcome.difference, population)
     parts = [
         f"We analysed {fit.rows:,} observations with {model}Bayesian additive regression trees, "
         f"adjusting for {count} covariate{'' if count == 1 else 's'}.",
-        design.method(study),
+        design.method(fit),
         f"Assuming no unmeasured confounding, {claim}.",
         findings.direction_caution(fit) and "That sign is assumed, not shown by the data.",
         findings.overlap_caution(fit, population)

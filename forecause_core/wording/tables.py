@@ -7,7 +7,8 @@ import pandas as pd
 
 from forecause_core.analysis import Analysis
 from forecause_core.estimate import Estimate
-from forecause_core.measures import percent
+from forecause_core.measures import RISK_DIFFERENCE, RISK_TREATED, percent
+from forecause_core.outcomes.ordered import Ordered
 from forecause_core.runs.provenance import versions
 from forecause_core.runs.tasks import data_hash
 from forecause_core.sensitivity.benchmarks import Benchmark
@@ -66,6 +67,27 @@ def quantiles(analysis: Analysis) -> Table:
     )
     caption = f"Differences between the two outcomes' percentiles, with {assumption.describe()}."
     return Table(caption, pd.DataFrame(rows))
+
+
+def thresholds(analysis: Analysis, values: list[float] | None = None) -> Table:
+    """Each arm's chance of passing some thresholds. Empty where the outcome has none."""
+    outcome, study, found = analysis.fit.outcome, analysis.study, analysis.threshold_effects
+    if found is None or not isinstance(outcome, Ordered):
+        return Table("", pd.DataFrame())
+    found = analysis.effects.threshold_effects(values) if values else found
+    rows = [
+        {
+            outcome.profile_heading: row.value if study.levels else outcome.label(study, row.value),
+            "If treated": RISK_TREATED.amount(row.treated),
+            "If not": RISK_TREATED.amount(row.control),
+            "Difference (95% interval)": RISK_DIFFERENCE.cell(
+                Estimate(row.estimate, row.lower, row.upper)
+            ),
+        }
+        for row in found[::-1][:: 1 + len(found) // 11][::-1].itertuples()
+    ]
+    caption = f"{outcome.passing(study)}, with {analysis.assumption.describe()}."
+    return Table(words.capitalised(caption), pd.DataFrame(rows))
 
 
 def tipping(analysis: Analysis) -> Table:

@@ -8,12 +8,15 @@ AMONG = {"all": "", "treated": " among the treated", "controls": " among the con
 
 def levels(study: Study) -> str:
     """Which level counts as treated and which as the event."""
-    return " ".join(
+    sentences = " ".join(
         f'{title}: {role.column} is "{role.active}" rather than "{role.reference}".'
         if role.active is not None
         else f"Outcome: {role.column}."
         for title, role in [("Treated", study.treatment), ("Event", study.outcome)]
     )
+    if study.levels:
+        sentences += f" Its levels rise from {study.levels[0]} to {study.levels[-1]}."
+    return sentences + (f" Follow-up: {study.follow_up.column}." if study.follow_up else "")
 
 
 def capitalised(words: str) -> str:

@@ -33,7 +33,11 @@ function slider(node, spec, setStateValue) {
   node.querySelector("small").textContent = spec.note;
   range.setAttribute("aria-label", spec.label);
   box.setAttribute("aria-label", `${spec.label}, exact value`);
-  Object.assign(range, { min: spec.low, max: spec.high, step: spec.step });
+  const place = (value) => (spec.byRoot ? Math.sign(value) * Math.sqrt(Math.abs(value)) : value);
+  const valueAt = (at) => (spec.byRoot ? +(at * Math.abs(at)).toPrecision(2) : at);
+  // Both ends are whole steps from zero, so that zero can be reached.
+  const end = (value) => (spec.byRoot ? Math.trunc(place(value) / spec.step) * spec.step : value);
+  Object.assign(range, { min: end(spec.low), max: end(spec.high), step: spec.step });
   Object.assign(box, { min: spec.low, max: spec.high });
 
   // One move is in flight at a time, and only the latest waits behind it.
@@ -52,7 +56,7 @@ function slider(node, spec, setStateValue) {
   };
   // The URL is brought up to date only once the slider has come to rest.
   range.oninput = () => {
-    send(+(box.value = range.value), true);
+    send((box.value = valueAt(+range.value)), true);
     clearTimeout(node.resting);
     node.resting = setTimeout(() => send(node.shown, (node.resting = false)), 500);
   };
@@ -60,7 +64,7 @@ function slider(node, spec, setStateValue) {
   range.onpointerup = range.onpointercancel = () => (node.held = false);
   box.onchange = () => {
     const typed = box.value === "" ? spec.value : +box.value;
-    range.value = box.value = Math.min(Math.max(typed, spec.low), spec.high);
+    range.value = place((box.value = Math.min(Math.max(typed, spec.low), spec.high)));
     send(+box.value, false);
     if (node.waiting) flush(); // The click that ended the typing must not overtake its value.
   };
@@ -68,7 +72,7 @@ function slider(node, spec, setStateValue) {
   if (node.sent?.id === spec.answered) flush();
   const idle = !node.sent && !node.held && !node.resting;
   if (idle && (node.shown !== spec.value || document.activeElement !== box)) {
-    range.value = box.value = node.shown = +spec.value.toPrecision(10);
+    range.value = place((box.value = node.shown = +spec.value.toPrecision(10)));
   }
 }
 

@@ -27,8 +27,12 @@ def slider(
     default: float,
     step: float = 0.01,
     note: str = "",
+    by_root: bool = False,
 ) -> float:
-    """A number that holds across pages, as ``choices`` do. Exact values can be typed beside it."""
+    """A number that holds across pages, as ``choices`` do. Exact values can be typed beside it.
+
+    ``by_root`` lays values out by their square root, in steps of that, to give small ones room.
+    """
     key = f"slider:{choices.scoped(name)}"
 
     def moved() -> None:
@@ -39,7 +43,7 @@ def slider(
     value = choices.number(name, default, low, high)
     answered = (st.session_state.get(key, {}).get("move") or {}).get("id")
     data = {"label": label, "low": low, "high": high, "step": step, "value": value, "note": note}
-    _mount(key, {"slider": data | {"answered": answered}}, on_move_change=moved)
+    _mount(key, {"slider": data | {"answered": answered, "byRoot": by_root}}, on_move_change=moved)
     return value
 
 

@@ -55,6 +55,16 @@ class HiddenConfounder(Assumption):
     def given_from_dict(cls, fields: dict[str, Any]) -> Confounder:
         return confounders.from_dict(fields)
 
+    @classmethod
+    def arms_under(
+        cls, fit: Fit, target: Target, rules: list[Floats], pooled: bool = False
+    ) -> Floats:
+        """``arms`` with no floor under each quadrature rule, shaped (2, rules, draws).
+
+        If ``pooled``, the draws are averaged into one.
+        """
+        return average_risks(fit, target, [unseen_table(fit, rule) for rule in rules], pooled)
+
     @property
     def given(self) -> Confounder:
         return self.confounder
@@ -74,7 +84,7 @@ class HiddenConfounder(Assumption):
         return self.floor
 
     def path(self, shape: Any = None) -> "Spreads":
-        return Spreads(self.fit, (shape or self.confounder).with_sd(1.0))
+        return Spreads(self.fit, (shape or self.confounder).with_sd(1.0), type(self))
 
     def totals(self, target: Target) -> Totals:
         if target is not self.fit.target(target.population):
@@ -158,6 +168,7 @@ class Spreads(Path):
     """One shape of confounder, at every SD and in both directions. ``shape`` has SD 1."""
 
     shape: Confounder
+    kind: type[HiddenConfounder]
 
     name = "sd"
     phrases = PHRASES
@@ -165,26 +176,30 @@ class Spreads(Path):
     scan_steps, straight_power = 119, 2.0
 
     def at(self, sign: int, strength: float) -> HiddenConfounder:
-        return HiddenConfounder(self.fit, self.shape.with_sd(strength), self.way(sign), False)
+        return self.kind(self.fit, self.shape.with_sd(strength), self.way(sign), False)
 
     def grid(self, limit: float, steps: int) -> Floats:
         return np.tan(np.linspace(0, math.atan(limit), steps + 1))
 
     def arms_along(self, target: Target, sign: int, strengths: Floats) -> Floats:
         reach = max(SD_LIMIT, math.ceil(strengths.max() - 1e-9))
-        return np.exp(self._log_risks(target, sign, reach)(np.arctan(strengths)))
+        spline, least = self._spline(target, sign, reach)
+        return least + np.exp(spline(np.arctan(strengths)))
 
     @remembered
-    def _log_risks(self, target: Target, sign: int, reach: float) -> CubicSpline:
+    def _spline(self, target: Target, sign: int, reach: float) -> tuple[CubicSpline, float]:
+        """Through the log of how far each arm lies above the second item, which is 0 for a risk."""
         sds = self.grid(reach, round(math.atan(reach) / _KNOT_SPACING))
         risks = self._risks(target, [(sd, sign * sd) for sd in sds])
         flat = (1, np.zeros_like(risks[:, 0]))  # The effect moves with the square of a small SD.
-        return CubicSpline(np.arctan(sds), np.log(risks), axis=1, bc_type=(flat, "not-a-knot"))
+        least = 0.0 if self.fit.outcome.bounded else float(risks.min() - (np.ptp(risks) or 1))
+        logs = np.log(risks - least)
+        return CubicSpline(np.arctan(sds), logs, axis=1, bc_type=(flat, "not-a-knot")), least
 
     def _risks(self, target: Target, pairs: list[tuple[float, float]]) -> Floats:
         """For each pair of signed SDs, on the treatment and on the outcome."""
-        tables = [unseen_table(self.fit, quadrature_rule(self.shape, *pair)) for pair in pairs]
-        return average_risks(self.fit, target, tables)
+        rules = [quadrature_rule(self.shape, *pair) for pair in pairs]
+        return self.kind.arms_under(self.fit, target, rules)
 
     def surface(
         self, target: Target, measure: Measure, sign: int, limit: float, points: int, held: float
@@ -207,10 +222,10 @@ class Spreads(Path):
         return sds, means
 
     def calibrate(self, columns: tuple[str, ...], multiple: float, against: int) -> Calibration:
-        return calibration.calibrate(self.fit, columns, multiple)
+        return calibration.calibrate(self.fit.unmoved, columns, multiple)
 
     def ranked_covariates(self) -> list[str]:
-        return calibration.ranked_covariates(self.fit)
+        return calibration.ranked_covariates(self.fit.unmoved)
 
     def tipping_fields(
         self, sign: int, strength: float | None, interval: float | None, limits: Mapping[str, Any]
@@ -244,11 +259,11 @@ class Spreads(Path):
         return DIRECTION_NAMES[sign]
 
     def terms(self, sign: int) -> dict[str, str]:
-        study = self.fit.require_study()
-        treatment, outcome = study.treatment.name, study.outcome.name
-        acts = f"makes both {treatment} and {outcome} more likely"
-        if sign < 0:
-            acts = f"makes {treatment} more likely and {outcome} less likely"
+        treatment, outcome = self.fit.require_study().treatment.name, self.fit.event_name
+        acts = f"makes {treatment} more likely and {outcome} {'higher' if sign > 0 else 'lower'}"
+        if self.fit.outcome.bounded:
+            acts = f"makes both {treatment} and {outcome} more likely"
+            acts = acts if sign > 0 else f"makes {treatment} more likely and {outcome} less likely"
         return {"shape": self.label, "acts": acts, "direction": self.way(sign)}
 
     def axis(self, limit: float) -> tuple[Floats, list[str]]:
@@ -269,4 +284,4 @@ class Spreads(Path):
 
     def neighbours(self) -> Sequence[Path]:
         shapes = (Normal(1.0), Laplace(1.0), Sharkfin(1.0, 0.25), Sharkfin(1.0, 0.75))
-        return [Spreads(self.fit, shape) for shape in shapes if shape != self.shape]
+        return [replace(self, shape=shape) for shape in shapes if shape != self.shape]

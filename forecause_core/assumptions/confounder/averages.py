@@ -15,7 +15,12 @@ from scipy.special import ndtr
 
 from forecause_core.arrays import Floats, Indices
 from forecause_core.assumptions import design
-from forecause_core.assumptions.confounder.equations import compiled, cubic_slopes, cubic_weights
+from forecause_core.assumptions.confounder.equations import (
+    compiled,
+    cubic_slopes,
+    cubic_weights,
+    normal_cdf,
+)
 from forecause_core.assumptions.confounder.surfaces import ProbitGrid, extent, tabulate
 from forecause_core.memo import remembered
 from forecause_core.posterior import Fit
@@ -54,9 +59,7 @@ def average_risks(fit: Fit, target: Target, tables: list[Floats], pooled: bool =
     risks = sums[:, :-1] / sums[:, -1:]
     if not fit.corrected:
         return risks.clip(1e-30, 1)
-    # A correction can overshoot zero. Half of the lightest row's weight keeps ratios finite.
-    least = target.weights[target.weights > 0].min() / target.weights.sum() / 2
-    return design.widened(fit, target, risks).clip(least, 1)
+    return design.widened(fit, target, risks).clip(design.half_a_row(target), 1)
 
 
 def _grid(fit: Fit) -> ProbitGrid:
@@ -126,15 +129,10 @@ def _residual_steps(point: tuple, seen: design.Observed, row: int) -> tuple[floa
     x, y = point
     arm = seen.arms[row]
     side = 1 - 2 * arm
-    chance = _normal_cdf(side * x)
+    chance = normal_cdf(side * x)
     capped = max(chance, seen.least_chances[arm])
     treatment = side * (1 - chance) / _normal_density(x) * (chance / capped)
-    return treatment, (seen.response[row] - _normal_cdf(y)) / _normal_density(y) / capped
-
-
-@compiled
-def _normal_cdf(x: float) -> float:
-    return 0.5 * math.erfc(-x / math.sqrt(2.0))
+    return treatment, (seen.response[row] - normal_cdf(y)) / _normal_density(y) / capped
 
 
 @compiled

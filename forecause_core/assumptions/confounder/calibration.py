@@ -67,7 +67,8 @@ def _loading(sd: float) -> float:
 @remembered
 def _sample(fit: Fit) -> _Sample:
     terms = sampled_terms(fit, _ROWS)
-    g, b1, b0 = fit.probits[:, terms.rows].mean(axis=2, dtype=float)
+    g = fit.probits[0, terms.rows].mean(axis=1, dtype=float)
+    b1, b0 = fit.outcome.indices[:, terms.rows].mean(axis=2, dtype=float)
     linear, indices = linear_features(terms.matrix), np.column_stack([g, (b1 + b0) / 2])
     return _Sample(terms, terms.centred(linear), terms.centred(indices))
 

@@ -100,6 +100,11 @@ def _between_rows(table: Floats, i: int, weights: tuple, j: int) -> float:
 
 
 @compiled
+def normal_cdf(x: float) -> float:
+    return 0.5 * math.erfc(-x / math.sqrt(2.0))
+
+
+@compiled
 def _logit(probit: float) -> float:
     tail = 0.5 * math.erfc(abs(probit) / math.sqrt(2.0))
     return math.copysign(math.log((1 - tail) / tail), probit)

@@ -7,9 +7,9 @@ PHRASES = Phrases(
     title="Hidden confounder",
     explanation="The measured covariates and one hidden confounder, *U*, both feed into who is "
     "treated and into the outcome. The fit has learnt all that the data can say: each row's chance "
-    "of treatment, and its risk in either arm. The data cannot say how much of the gap between the "
-    "arms is due to *U*. You supply that, by choosing how *U* is spread, and forecause works out "
-    "the one effect that agrees with both your choice and the data.",
+    "of treatment, and its outcome in either arm. The data cannot say how much of the gap between "
+    "the arms is due to *U*. You supply that, by choosing how *U* is spread, and forecause works "
+    "out the one effect that agrees with both your choice and the data.",
     method="We assessed sensitivity to an unmeasured confounder, on the probit scale, by the "
     "method of Papakostas, Hahn, Murray, Zhou and Gerakos (2023).",
     source="Papakostas, Hahn, Murray, Zhou and Gerakos (2023), Annals of Applied Statistics 17(1)",
@@ -19,7 +19,7 @@ PHRASES = Phrases(
     "{limit:g}",
     spread="95% interval of that SD, {}",
     masking="a {shape} hidden confounder could be masking one. To hide a treatment that clearly "
-    "lowers the risk, {lowers}; to hide a treatment that clearly raises the risk, {raises}.",
+    "lowers {level}, {lowers}; to hide a treatment that clearly raises {level}, {raises}.",
     needs="it would take {strength}",
     needs_more="none up to SD {limit:g} would do",
     thresholds=(

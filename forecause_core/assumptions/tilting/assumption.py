@@ -15,6 +15,7 @@ import pandas as pd
 
 from forecause_core.arrays import Flags, Floats, Indices
 from forecause_core.assumptions.base import Assumption, Calibration, Path, Totals
+from forecause_core.assumptions.confounder.ordered import ConfounderAtThresholds
 from forecause_core.assumptions.tilting import calibration, checks
 from forecause_core.assumptions.tilting.correction import doubly_robust_means
 from forecause_core.assumptions.tilting.distributions import (
@@ -39,6 +40,7 @@ from forecause_core.errors import ForecauseError
 from forecause_core.measures import MEAN_DIFFERENCE, Measure, with_minus
 from forecause_core.memo import remembered
 from forecause_core.outcomes.base import ARMS
+from forecause_core.outcomes.number import Number
 from forecause_core.posterior import Fit
 from forecause_core.targets import Target
 
@@ -60,7 +62,7 @@ class Tilt(Assumption):
     given_type = Selection
     how_to_give = (
         "as a Selection, such as Selection.from_shares(fit, control=0.02, treated=0.02), or with "
-        "--share or --gamma. It takes no SD, shape or direction"
+        "--share or --gamma, which take no SD, shape or direction"
     )
 
     @classmethod
@@ -98,7 +100,15 @@ class Tilt(Assumption):
 
     @property
     def has_quantiles(self) -> bool:
-        return not self.fit.corrected
+        """Not where the data contradict the shape behind them, or a design goes uncorrected."""
+        if not self._on_ordered:
+            return not self.fit.corrected
+        return not (self.strength and checks.shape_gap(self.fit)[1])
+
+    @property
+    def _on_ordered(self) -> bool:
+        """Whether the fit is of the whole distribution, and so has corrected figures to move."""
+        return isinstance(self.fit.outcome, Number)
 
     def path(self, shape: Any = None) -> "Shares":
         return Shares(self.fit)
@@ -123,10 +133,10 @@ class Tilt(Assumption):
         if not self.fit.corrected:
             return modelled
         # The tilt moves the corrected means as it moves the model's own.
-        start, untilted = doubly_robust_means(self.fit, target), _untilted_means(self.fit, target)
-        if continuous(self.fit).two_part:
-            return start.clip(0) * modelled / untilted
-        return start + modelled - untilted
+        start, untilted = _untilted_means(self.fit, target)
+        two_part, y = continuous(self.fit).two_part, self.fit.require_study().response
+        moved = start.clip(0) * modelled / untilted if two_part else start + modelled - untilted
+        return moved.clip(y.min(), y.max()) if self._on_ordered else moved
 
     def _modelled_means(self, target: Target) -> Floats:
         if len(target.rows) < self.fit.rows:
@@ -166,6 +176,14 @@ class Tilt(Assumption):
         }
 
     def quantiles(self, target: Target, levels: Floats) -> Floats:
+        modelled = self._modelled_quantiles(target, levels)
+        if not self._on_ordered:
+            return modelled
+        start, untilted = _untilted_quantiles(self.fit, target, tuple(levels))
+        y = self.fit.require_study().response
+        return (start + modelled - untilted).clip(y.min(), y.max())
+
+    def _modelled_quantiles(self, target: Target, levels: Floats) -> Floats:
         def of_arm(arm: int) -> Floats:
             parts = [
                 (share, self._cdfs[arm, part.seen]) for share, part in self._parts(target, arm)
@@ -212,7 +230,12 @@ class Tilt(Assumption):
                 f"This selection leans on outcomes that few rows show (in effect {rows:.0f}), so "
                 "the result comes from the model's tails, not from the data."
             )
-        if poor and self.has_quantiles:
+        if poor and self._on_ordered and self.strength:
+            found.append(
+                f"The distribution that is tilted misses the observed one by up to {100 * gap:.0f} "
+                "percentiles, so no quantile effects are given. A hidden confounder gives them."
+            )
+        elif poor and not self.fit.corrected:
             found.append(
                 f"The fitted distribution misses the observed one by up to {100 * gap:.0f} "
                 "percentiles, so read the quantile effects as rough. The mean effect depends less "
@@ -244,8 +267,19 @@ class Tilt(Assumption):
 
 
 @remembered
-def _untilted_means(fit: Fit, target: Target) -> Floats:
-    return Tilt(fit, Selection())._modelled_means(target)
+def _untilted_means(fit: Fit, target: Target) -> tuple[Floats, Floats]:
+    """With no selection: the corrected means, and the model's own."""
+    tilt = Tilt(fit, Selection())
+    if tilt._on_ordered:
+        return ConfounderAtThresholds.of(fit).arms(target), tilt._modelled_means(target)
+    return doubly_robust_means(fit, target), tilt._modelled_means(target)
+
+
+@remembered
+def _untilted_quantiles(fit: Fit, target: Target, at: tuple[float, ...]) -> tuple[Floats, Floats]:
+    levels = np.array(at)
+    corrected = ConfounderAtThresholds.of(fit).quantiles(target, levels)
+    return corrected, Tilt(fit, Selection())._modelled_quantiles(target, levels)
 
 
 @dataclass(frozen=True)
@@ -277,10 +311,29 @@ class Shares(Path):
         return shares, measure.contrast(treated[:, None], control)
 
     def calibrate(self, columns: tuple[str, ...], multiple: float, against: int) -> Calibration:
-        return calibration.calibrate(self.fit, columns, multiple, against)
+        if not self.arguments:
+            return calibration.calibrate(self.fit, columns, multiple, against)
+        # The share that moves the effect as far as the covariates' own confounder does, which
+        # weighs what they do to the outcome as well as to the treatment.
+        spreads, target = ConfounderAtThresholds.of(self.fit).path(), self.fit.target()
+        found = spreads.calibrate(columns, multiple, against)
+        sign, shares = found.sign or against, self.grid(self.largest_limit, self.scan_steps)
+        moves = []
+        for path, strengths in ((spreads, np.array([0, found.strength])), (self, shares)):
+            effects = np.subtract(*path.arms_along(target, sign, strengths)).mean(axis=1)
+            moves.append(sign * (effects[0] - effects))
+        share = float(np.interp(max(moves[0][1], 0), moves[1], np.sqrt(shares)) ** 2)
+        return calibration.at_share(self.fit, share, sign, against, found.problem)
 
     def ranked_covariates(self) -> list[str]:
+        if self.arguments:
+            return ConfounderAtThresholds.of(self.fit).path().ranked_covariates()
         return calibration.ranked_covariates(self.fit)
+
+    @property
+    def arguments(self) -> tuple[Selection, ...]:
+        """Where tilting is not the default, an empty selection asks for it."""
+        return (Selection(),) if isinstance(self.fit.outcome, Number) else ()
 
     def tipping_fields(
         self, sign: int, strength: float | None, interval: float | None, limits: Mapping[str, Any]

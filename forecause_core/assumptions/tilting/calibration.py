@@ -24,18 +24,22 @@ def calibrate(fit: Fit, columns: tuple[str, ...], multiple: float, against: int)
         for hidden in ((), columns)
     )
     added = multiple * max(whole - without, 0.0)
-    share = added / (added + without + LOGISTIC_VARIANCE)
-    selection, problem = None, None
-    if share > _LARGEST_SHARE:
+    return at_share(fit, added / (added + without + LOGISTIC_VARIANCE), None, against)
+
+
+def at_share(
+    fit: Fit, share: float, sign: int | None, against: int, problem: str | None = None
+) -> Calibration:
+    if share >= _LARGEST_SHARE - 1e-9:
         problem = (
             f"Selection this strong would explain over {_LARGEST_SHARE:.0%} of the variance in "
             "treatment, which leaves almost nothing to chance and is too much to use."
         )
-    else:
-        selection = Selection.throughout(fit, against * share)
+    signed = (sign or against) * share
+    selection = None if problem else Selection.throughout(fit, signed)
     # A benchmark sets the zero part as well, so it does not lie on a two-part fit's contour.
-    place = None if continuous(fit).two_part else (against * share, against * share)
-    return Calibration(share, None, place, problem, {"share": share, "selection": selection})
+    place = None if continuous(fit).two_part else (signed, signed)
+    return Calibration(share, sign, place, problem, {"share": share, "selection": selection})
 
 
 @remembered

@@ -43,9 +43,8 @@ PHRASES = Phrases(
     beyond="{Higher} outcomes are treated more often. Blank is beyond {limit:g}.",
     benchmark="Selection {times} as {columns} would explain {strength}",
     benchmark_heading="Share of variance",
-    benchmark_order="most predict the treatment",
-    benchmark_caveat="Its share comes from a logistic regression, so it misses a covariate's "
-    "curved effects.",
+    benchmark_order="matter most",
+    benchmark_caveat="",
     usual_scenarios="five shares",
     curve_title="The effect against the selection",
     curve_axis="← lower outcomes are treated · Share of variance · higher are treated →",

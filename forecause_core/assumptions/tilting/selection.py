@@ -9,12 +9,14 @@ import numpy as np
 from scipy.special import logit
 
 from forecause_core.arrays import Flags
+from forecause_core.assumptions.tilting.from_ordered import tiltable
 from forecause_core.errors import ForecauseError
 from forecause_core.measures import with_minus
 from forecause_core.memo import remembered
 from forecause_core.outcomes.base import CONTROL, TREATED
 from forecause_core.outcomes.continuous import Continuous
-from forecause_core.posterior import Fit
+from forecause_core.outcomes.number import Number
+from forecause_core.posterior import Fit, mean_probability
 
 LOGISTIC_VARIANCE = math.pi**2 / 3
 # How far sliders, curves and the search for a tipping point go.
@@ -91,10 +93,13 @@ NO_ZERO_PART = (
 
 
 def continuous(fit: Fit) -> Continuous:
-    if not isinstance(outcome := getattr(fit, "outcome", None), Continuous):
+    """The distributions to tilt."""
+    if isinstance(outcome := getattr(fit, "outcome", None), Number):
+        return tiltable(fit)
+    if not isinstance(outcome, Continuous):
         raise ForecauseError(
-            "A Selection is for the fit of a continuous outcome. For a yes/no outcome, give a "
-            "density such as Normal(sd=0.5)."
+            "A Selection is for the fit of a continuous outcome. For any other, give a density "
+            "such as Normal(sd=0.5)."
         )
     return outcome
 
@@ -121,7 +126,7 @@ def _units(fit: Fit) -> list[float]:
     outcome, weights = continuous(fit), fit.sampling.row_weights
     variances = [outcome.residuals[arm].variance.mean() for arm in (CONTROL, TREATED)]
     for arm in (CONTROL, TREATED) if outcome.two_part else ():
-        chance = fit.mean_probabilities[1 + arm]
+        chance = mean_probability(outcome.probits[1 + arm])
         variances.append(np.average(chance * (1 - chance), weights=weights * in_arm(fit, arm)))
     total = np.cov(logit(fit.mean_propensity), aweights=weights) + LOGISTIC_VARIANCE
     return [math.sqrt(total / variance) for variance in variances]

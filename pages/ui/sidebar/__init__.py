@@ -12,11 +12,15 @@ from forecause_core.measures import Measure
 from forecause_core.posterior import Fit
 from forecause_core.wording import words
 from pages.ui import choices, state
-from pages.ui.sidebar import confounder, pins, selection, thresholds
+from pages.ui.sidebar import confounder, horizon, pins, selection, thresholds
 
 # Each draws its controls but for the sliders. It gives the function that draws those, and that
 # gives the fields of the request.
-_CONTROLS = {"confounder": confounder.controls, "tilting": selection.controls}
+_CONTROLS = {
+    "confounder": confounder.controls,
+    "confounder at thresholds": confounder.controls,
+    "tilting": selection.controls,
+}
 _MEASURE_HELP = (
     "The risk ratio divides the two average risks. The mean inducement ratio, which the paper "
     "reports, averages each row's own ratio, so rows with tiny risks can dominate it."
@@ -35,10 +39,12 @@ class Sidebar:
     _whole: Fit
     _estimand: dict[str, Any]
     _sliders: Callable[[], dict[str, Any]]
+    _threshold: Callable[[], float | str | None]
     _simulated: bool
 
     def __call__(self) -> Analysis:
-        analysis = Analysis(self._whole, Request(**self._sliders(), **self._estimand), live=True)
+        request = Request(**self._sliders(), **self._estimand, at=self._threshold())
+        analysis = Analysis(self._whole, request, live=True)
         return analysis if self._simulated else _with_other_pages(analysis)
 
 
@@ -49,8 +55,19 @@ def draw(whole: Fit, measures: tuple[Measure, ...] = (), simulated: bool = False
         estimand = {} if simulated else _estimand(whole, measures or whole.measures)
     fit = with_support(whole) if estimand.get("with_support") else whole
     with assumed:
-        sliders = _CONTROLS[fit.outcome.assumptions[0]](fit, estimand.get("population", "all"))
-    return Sidebar(fit, whole, estimand, sliders, simulated)
+        kinds = fit.outcome.assumptions
+        kind = kinds[0] if simulated or len(kinds) == 1 else _kind(kinds)
+        moved = fit if simulated else horizon.applied(fit)
+        sliders = _CONTROLS[kind](moved, estimand.get("population", "all"))
+    with st.sidebar:
+        threshold = (lambda: None) if simulated else horizon.control(fit)
+    return Sidebar(fit, whole, estimand, sliders, threshold, simulated)
+
+
+def _kind(kinds: tuple[str, ...]) -> str:
+    labels = dict(zip(kinds, ("A hidden confounder", "Selection on the outcome"), strict=True))
+    hint = "Selection on the outcome tilts each arm's distribution (Franks, D'Amour and Feller)."
+    return choices.pick("State the confounding as", "assumption", labels, help=hint)
 
 
 def _estimand(fit: Fit, measures: tuple[Measure, ...]) -> dict[str, Any]:
@@ -58,7 +75,8 @@ def _estimand(fit: Fit, measures: tuple[Measure, ...]) -> dict[str, Any]:
     measure, supported = measures[0].key, False
     if len(measures) > 1:
         labels = {each.key: each.label.capitalize() for each in measures}
-        measure = choices.pick("Measure", "measure", labels, help=_MEASURE_HELP)
+        hint = _MEASURE_HELP if any(each.of_rows for each in measures) else None
+        measure = choices.pick("Measure", "measure", labels, help=hint)
     labels = {name: label.capitalize() for name, label in words.POPULATIONS.items()}
     population = choices.pick("Effect on", "population", labels)
     lacking = fit.rows - int(overlap(fit).supported.sum())

@@ -8,7 +8,7 @@ from pages.ui import choices
 # By the measure's scale: the name in the URL, the unit, and the limits as typed.
 _SCALES = {
     "points": ("threshold_risk_difference", "in points", -100.0, 100.0),
-    "ratio": ("threshold_risk_ratio", "as a risk ratio", 0.001, 1000.0),
+    "ratio": ("threshold_risk_ratio", "as a ratio", 0.001, 1000.0),
     "units": ("threshold_mean", "in the outcome's units", -1e15, 1e15),
 }
 
