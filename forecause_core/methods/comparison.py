@@ -80,8 +80,9 @@ def require_support(method: Method, study: Study) -> None:
     kind, sampling = kind_of(study), study.sampling
     if kind.key not in method.outcomes:
         known = " or ".join(each.adjective for each in KINDS if each.key in method.outcomes)
-        known = f"an {known}" if known.startswith(tuple("aeiou")) else f"a {known}"
-        raise NotApplicable(f"It models {known} outcome, and this outcome is {kind.adjective}.")
+        if not known.startswith("a "):  # "A time to an event" is a noun already.
+            known = f"{'an' if known.startswith(tuple('aeiou')) else 'a'} {known} outcome"
+        raise NotApplicable(f"It models {known}, and this outcome is {kind.adjective}.")
     for design, present, words in [
         ("weights", sampling.weights is not None, "sampling weights"),
         ("clusters", sampling.is_clustered, "clusters"),
