@@ -22,22 +22,23 @@ class Example:
     truth: str | None = None
     not_covariates: tuple[str, ...] = ()
     cluster: str | None = None
+    time: str | None = None
+    horizon: float | None = None
 
     def study(self) -> "Study":
         from forecause_core.data.setup import prepare_study
 
         frame = self.frame()
-        roles = (
+        roles = self.treatment, self.outcome, self.label, self.truth, self.cluster, self.time
+        return prepare_study(
+            frame,
             self.treatment,
             self.outcome,
-            self.label,
-            self.truth,
-            self.cluster,
-            *self.not_covariates,
-        )
-        covariates = [name for name in frame if name not in roles]
-        return prepare_study(
-            frame, self.treatment, self.outcome, covariates, label=self.label, cluster=self.cluster
+            [name for name in frame if name not in (*roles, *self.not_covariates)],
+            label=self.label,
+            cluster=self.cluster,
+            time=self.time,
+            horizon=self.horizon,
         )
 
 
@@ -98,14 +99,20 @@ def firm_panel() -> "pd.DataFrame":
     )
 
 
-def nhefs() -> "pd.DataFrame":
-    """1,629 smokers examined in 1971-75 and again in 1982, from the `causaldata` package."""
+def _raw_nhefs() -> "pd.DataFrame":
     from importlib.metadata import distribution
 
     import pandas as pd
 
     path = distribution("causaldata").locate_file("causaldata/nhefs/nhefs.dta")
-    raw = pd.read_stata(str(path), convert_categoricals=False).apply(pd.to_numeric)
+    return pd.read_stata(str(path), convert_categoricals=False).apply(pd.to_numeric)
+
+
+def nhefs() -> "pd.DataFrame":
+    """1,629 smokers examined in 1971-75 and again in 1982, from the `causaldata` package."""
+    import pandas as pd
+
+    raw = _raw_nhefs()
     schooling = ["8th grade or less", "some high school", "high school", "some college", "college"]
 
     def named(column: str, levels: list[str], first: int = 1) -> pd.Series:
@@ -128,6 +135,14 @@ def nhefs() -> "pd.DataFrame":
             "Weight in 1971 (kg)": raw.wt71.astype(float).round(2),
         }
     )
+
+
+def nhefs_survival() -> "pd.DataFrame":
+    """The same smokers, followed from January 1983 to the month of death or for 120 months."""
+    raw = _raw_nhefs()
+    months = (12 * (raw.yrdth - 83) + raw.modth).where(raw.death == 1, 120).astype(int)
+    frame = nhefs().drop(columns="Weight gain (kg)").rename(columns={"Death by 1992": "Death"})
+    return frame.assign(**{"Months followed": months})
 
 
 _NHEFS_SOURCE = (
@@ -176,5 +191,15 @@ EXAMPLES = {
         "Quitting smoking",
         "Weight gain (kg)",
         not_covariates=("Death by 1992",),
+    ),
+    "survival": Example(
+        "Do people who quit live longer?",
+        "The same smokers with a time to an event: the months until death, over ten years.",
+        _NHEFS_SOURCE,
+        nhefs_survival,
+        "Quitting smoking",
+        "Death",
+        time="Months followed",
+        horizon=120,
     ),
 }

@@ -10,6 +10,7 @@ from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.duration.survfunc import SurvfuncRight
 
 from forecause_core.data.sampling import Sampling
+from forecause_core.examples import EXAMPLES
 from forecause_core.methods import cox, kaplan_meier, regression
 from forecause_core.methods.comparison import QUICK
 from forecause_core.methods.finding import Inputs
@@ -81,6 +82,14 @@ def test_cox_on_rotterdam_matches_statsmodels_and_is_near_r_survival(rotterdam, 
     assert list(found.ratio.value.to_dict().values()) == pytest.approx(ratios, rel=1e-5)
     # For a common outcome, ratios of 0.738 and 0.899 stand for risk ratios of 0.810 and 0.929.
     assert [each.value for each in found.thresholds] == pytest.approx([1.77, 1.36], abs=0.01)
+
+
+def test_the_survival_example_has_hernan_and_robinss_risks():
+    """Causal Inference: What If, chapter 17: 76.2% of quitters survive, and 82.0% of the rest."""
+    study = EXAMPLES["survival"].study()
+    risks = run(KAPLAN_MEIER, study).detail
+    assert (study.rows, study.covariates.shape[1], study.follow_up.times.min()) == (1629, 9, 1)
+    assert (risks.treated, risks.control) == pytest.approx((0.238, 0.180), abs=0.0005)
 
 
 @settings(max_examples=15)
