@@ -348,7 +348,7 @@ def _missing_codes(
     """Where the user has named the levels to compare, no other value gets in, bar as censoring."""
     if set_up.get("treated") is None and set_up.get("control") is None:
         yield declared.missing_code(t, table[t], "treatment")
-    keywords = ("event", "non_event", "competing", "order")
+    keywords = ("event", "non_event", "competing")
     said = [level_name(level) for keyword in keywords for level in as_list(set_up.get(keyword))]
     if time or not said:
         valid = [*declared.valid.get(y, ()), *said]

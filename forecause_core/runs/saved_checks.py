@@ -72,9 +72,11 @@ def _follow_up(follow_up: FollowUp, study: Study) -> None:
     times, competing = follow_up.times, follow_up.competing
     require(len(times) == len(competing) == study.rows, "its times do not match its rows")
     require(within(times, 0, sys.float_info.max), "a follow-up time is missing or negative")
-    require(0 < follow_up.horizon <= times.max(), "its horizon is outside its follow-up")
+    # Some of a study's rows keep its horizon, though none of them may have been followed so long.
+    last = sys.float_info.max if study.audit.rows_left_out else times.max()
+    require(0 < follow_up.horizon <= last, "its horizon is outside its follow-up")
     flagged = not study.continuous and np.isin(study.response, (0, 1)).all()
-    require(flagged and study.response.any(), "its follow-up has no flag for the event")
+    require(flagged, "its follow-up has no flag for the event")
     require(not study.response[competing].any(), "a row has both the event and a competing one")
     require(follow_up.competing_name or not competing.any(), "its competing event has no name")
 

@@ -200,7 +200,7 @@ def test_nsw_with_survey_controls():
 
 
 def test_catholic_schools():
-    study = prepare_study(wooldridge.data("catholic"), "cathhs", "hsgrad")
+    study = prepare_study(wooldridge.data("catholic"), "cathhs", "hsgrad", missing_outcomes="drop")
     assert set(left_out(study)) == {"id"}
     assert [(rows.count, rows.reason) for rows in study.audit.rows_left_out] == [
         (1460, '"hsgrad" is missing')

@@ -17,7 +17,7 @@ from pages.ui.setup import roles
 _NAME = "set-up.json"
 LEVEL_KEYWORDS = {
     "treatment": (TREATMENT.active, TREATMENT.reference, TREATMENT.above),
-    "outcome": (OUTCOME.active, OUTCOME.reference, OUTCOME.above, "continuous"),
+    "outcome": (OUTCOME.active, OUTCOME.reference, OUTCOME.above, "continuous", "order", "competing", "horizon"),
 }
 
 
@@ -48,7 +48,7 @@ class Draft:
     reading : keywords of `read_table`
     keywords : keywords of `prepare_study`, as the controls set them
     answers : they add to ``keywords``, and are kept apart so that each can be undone
-    ways : for the treatment and the outcome, whether by levels, by a threshold or as a quantity
+    ways : for the treatment and the outcome, whether by levels, by a threshold and so on
     settings : fields of ``Settings``
     confirmed : the treatment and the covariates that the user said were fixed before it
     roles_from : the earlier file whose roles this one started with
@@ -146,10 +146,15 @@ class Draft:
 
     def answer(self, question: Question, label: str) -> None:
         """A question about several columns is recorded for each, so that each can be undone."""
+        before = self.all_keywords()
         for part in question.parts or (question,):
-            for answer in part.answers:
-                if answer.label == label:
-                    self._record(RecordedAnswer(list(part.columns), label, dict(answer.keywords)))
+            for keywords in (answer.keywords for answer in part.answers if answer.label == label):
+                if "outcome" in keywords:  # The controls show it, and can change it back.
+                    self.set_role(keywords["outcome"], "Outcome")
+                    self.set_role(keywords["time"], "Follow-up time")
+                else:
+                    self._record(RecordedAnswer(list(part.columns), label, dict(keywords)))
+        self._after_new_roles(before)
 
     def undo(self, answer_id: str) -> None:
         self._forget(lambda given: given.id == answer_id)
@@ -174,7 +179,10 @@ class Draft:
                     self.keywords[keyword] = rest
 
     def _after_new_roles(self, before: dict[str, Any]) -> None:
-        """Drop what was said about a treatment or an outcome that has now been replaced."""
+        """Drop what was said about a treatment, an outcome or a time that has now been replaced."""
+        if before.get("time") != self.all_keywords().get("time"):
+            for keyword in ("horizon", OUTCOME.reference):
+                self.set(keyword, None)
         for role in LEVEL_KEYWORDS:
             if before.get(role) == self.keywords.get(role):
                 continue
@@ -183,6 +191,7 @@ class Draft:
             if before.get(role) is not None:
                 # A column that was safe to adjust for may be a consequence of the new one.
                 self.set("keep", None)
+                self.set("missing_outcomes", None)
                 self.settings.pop("distribution", None)
 
     def _forget(self, unwanted: Callable[[RecordedAnswer], bool]) -> None:

@@ -82,6 +82,7 @@ def _set_up(editor: Editor) -> tuple[Study, Settings]:
     study = found if isinstance(found, Study) else None
     columns.show(editor, frame, study, questions)
     _numbers(editor)
+    _missing_outcomes(editor, study)
     if study is None:
         raise _Waiting(" ".join(owed))
     show_audit(study)
@@ -166,6 +167,16 @@ def _numbers(editor: Editor) -> None:
         st.number_input(
             number.label, *limits, None, format="%g", help=number.help, width=380, **bound
         )
+
+
+def _missing_outcomes(editor: Editor, study: Study | None) -> None:
+    def give(draft: Draft, ticked: bool) -> None:
+        draft.set("missing_outcomes", "weight" if ticked else "drop")
+
+    weighted = editor.draft.all_keywords().get("missing_outcomes") == "weight"
+    if weighted or (study and study.audit.missing_outcomes):
+        label = "Keep rows with no outcome in the population, by weighting"
+        st.checkbox(label, **editor.bound("missing_outcomes", weighted, give))
 
 
 def _confirmed(place: Any, editor: Editor, study: Study) -> bool:

@@ -17,6 +17,7 @@ ROLES: dict[str, tuple[str, ...]] = {
     LEFT_OUT: ("drop",),
     "Treatment": ("treatment",),
     "Outcome": ("outcome",),
+    "Follow-up time": ("time",),
     "Row name": ("label",),
     "Cluster": ("cluster",),
     "Compare within": ("within",),

@@ -14,6 +14,7 @@ READING_CONTROLS = {
 }
 CORRECTIONS = "Correct how the file is read"
 _CONTROLS = {name: f'"{label}", under "{CORRECTIONS}"' for name, label in READING_CONTROLS.items()}
+_CONTROLS["time"] = 'set its Role to "Follow-up time"'
 _REMEDIES = {
     "mark the column as categories": 'set its Type to "category"',
     "mark it as a quantity": 'set its Type to "number"',
