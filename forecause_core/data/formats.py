@@ -85,7 +85,11 @@ def read_parquet(data: bytes) -> tuple[pd.DataFrame, list[str]]:
         read = partial(read_table, columns=flat)
         table = limits.capped(size + about.num_rows * len(flat), read, io.BytesIO(data))
     else:
-        table = ParquetFile(pa.BufferReader(data), read_dictionary=flat).read(flat)
+        # To ask this for a column that is a dictionary already would lose its order.
+        plain = [
+            field.name for field in fields if field.name in flat and not is_dictionary(field.type)
+        ]
+        table = ParquetFile(pa.BufferReader(data), read_dictionary=plain).read(flat)
     for j, (name, column) in enumerate(zip(flat, table.columns, strict=True)):
         if is_dictionary(column.type) and not is_dictionary(fields.field(name).type):
             lengths = (pc.binary_length(c.dictionary).take(c.indices) for c in column.chunks)

@@ -8,6 +8,7 @@ from forecause_core.data.selection import OpenQuestions
 from forecause_core.data.setup import prepare_study
 
 ROWS = 2000
+HEALTH = ["Poor", "Fair", "Good, mostly", "Excellent"]
 
 
 def cohort(seed=0, rows=ROWS, slope=1.0):
@@ -25,6 +26,17 @@ def survey():
     """Ten strata, each with PSUs numbered 1 and 2."""
     place = np.arange(ROWS) % 20
     return cohort().assign(wt=500 + 2000 * noise(), stratum=place // 2, psu=place % 2 + 1)
+
+
+def followed(rows=600):
+    """Each row's "days" end in censoring, relapse or death, whichever comes first."""
+    times = np.random.default_rng(2).exponential([900, 600, 1500], (rows, 3))
+    endings = np.array(["censored", "relapse", "died"])[times.argmin(axis=1)]
+    return cohort(rows=rows).assign(y=endings, days=np.ceil(times.min(axis=1)))
+
+
+def rated():
+    return cohort(rows=600).assign(y=np.random.default_rng(2).choice(HEALTH, 600))
 
 
 def left_out(study):

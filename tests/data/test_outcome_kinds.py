@@ -129,7 +129,11 @@ def first_is(column, value):
         (lambda f: f.assign(days="long"), {}, "does not hold numbers"),
         (lambda f: f.assign(y=f.index < 3), {}, "Only 3 of"),
         (lambda f: f.assign(y=f.age), {}, "column that marks the event"),
-        (lambda f: f.assign(days=f.days.clip(upper=900 - 500 * f.t)), {"horizon": 401}, "1 ends at.* 400"),
+        (
+            lambda f: f.assign(days=f.days.clip(upper=900 - 500 * f.t)),
+            {"horizon": 401},
+            "1 ends at.* 400",
+        ),
         (None, {"horizon": 0}, "above 0"),
         (None, {"horizon": np.nan}, "above 0"),
         (None, {"horizon": "soon"}, "above 0"),
@@ -152,7 +156,9 @@ def test_copies_of_the_time_and_other_follow_up_are_asked_about():
     frame, random = two_ways(), np.random.default_rng(1)
     other = random.exponential(600, len(frame)).round()
     more = {"a": (frame.days / 365).round(2), "b": np.minimum(other, frame.days)}
-    frame = frame.assign(**more, c=(other < frame.days) * 1, smokes=random.integers(2, size=len(frame)))
+    frame = frame.assign(
+        **more, c=(other < frame.days) * 1, smokes=random.integers(2, size=len(frame))
+    )
     assert asked(frame, time="days") == [("a", "b", "c")]
     assert list(answered(frame, time="days").covariates) == ["age", "smokes"]
 
@@ -241,7 +247,11 @@ def test_an_order_is_never_guessed_and_the_other_ways_still_work(tmp_path):
     assert study_of(numbers, continuous=True).levels is None
     assert study_of(ordered_file(frame, tmp_path), event="Poor", non_event="Fair").levels is None
     assert study_of(frame[numbers.y < 2], order=HEALTH).outcome.active == "Fair"
-    for order, message in ((HEALTH[1:], 'no place for "Poor"'), (HEALTH * 2, "twice"), ({1}, "set")):
+    for order, message in (
+        (HEALTH[1:], 'no place for "Poor"'),
+        (HEALTH * 2, "twice"),
+        ({1}, "set"),
+    ):
         with pytest.raises(ForecauseError, match=message):
             study_of(frame, order=order)
 
@@ -286,7 +296,9 @@ def test_weighting_for_missing_outcomes_recovers_the_whole_populations_means(sam
     frame = pd.DataFrame({"t": t, "x": x, "site": np.array(["a", "b"])[site]})
     frame["y"] = y = x**2 + t * x + site + random.normal(0, 0.3, rows)
     w = 1 + 3 * site * sampled
-    frame["y"] = frame.y.where(random.random(rows) < expit(2.5 - 0.5 * x**2 - t * (0.7 + x / 2) - site / 2))
+    frame["y"] = frame.y.where(
+        random.random(rows) < expit(2.5 - 0.5 * x**2 - t * (0.7 + x / 2) - site / 2)
+    )
     design = {"weights": "w"} if sampled else {}
     frame = frame.assign(w=w) if sampled else frame
     (question,) = questions(frame, **design)
@@ -329,7 +341,9 @@ def test_times_and_levels_survive_storage_and_are_in_the_hash_but_the_horizon_is
     later = study_of(followed(), **TIMED, horizon=500)
     assert fit_task(later, Settings()).key == fit_task(timed, Settings()).key
     study_options.add_arguments(parser := argparse.ArgumentParser(), saved=True)
-    assert study_options.given(parser.parse_args("a --horizon 5 --time x".split())) == ["time"]
+    assert study_options.given(parser.parse_args(["a", "--horizon", "5", "--time", "x"])) == [
+        "time"
+    ]
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from pages.ui.setup import columns, form, reading, roles, upload
 from pages.ui.setup.draft import Draft
 from pages.ui.setup.wording import for_the_page
 from tests.browser import ROOT
+from tests.data.cohorts import HEALTH, followed, rated
 
 COST = "<b>cost</b> ($)"
 
@@ -160,6 +161,42 @@ def test_levels_of_a_dose_and_a_threshold_for_the_outcome(page, frame):
     assert "Type a number under" in page.said()
     study = page.set("number_input", "above", 0.0).fit().study
     np.testing.assert_array_equal(study.response, frame.query("dose != 5")[COST] > 0)
+
+
+def test_a_time_to_an_event_with_a_competing_one(page):
+    frame = followed().assign(weeks=range(600, 0, -1))
+    page.send(frame).choose("t", "y").edit("role", "days", "Follow-up time")
+    page.set("multiselect", "counts as the event", ["relapse"]).press("Competing")
+    assert page.widget("multiselect", "Competing").value == ["died"]
+    assert "beyond the data" in page.set("number_input", "Horizon", 1e6).said()
+    follow_up = page.set("number_input", "Horizon", 300.0).fit().study.follow_up
+    assert (follow_up.horizon, follow_up.competing.sum()) == (300, (frame.y == "died").sum())
+    # The horizon was in the old column's units.
+    assert (
+        page.edit("role", "weeks", "Follow-up time").widget("number_input", "Horizon").value is None
+    )
+
+
+def test_a_duration_becomes_the_time_and_its_flag_the_outcome(page):
+    frame = followed().assign(censored=lambda frame: (frame.pop("y") == "censored") * 1)
+    page.send(frame).choose("t", "days").press("A time to an event")
+    assert 'Choose the "Level that counts as the event"' in page.said()
+    study = page.set("selectbox", "counts as the event", "0").fit().study
+    assert study.follow_up.column == "days"
+    np.testing.assert_array_equal(study.response, 1 - frame.censored)
+
+
+def test_ordered_levels_and_weighting_for_missing_outcomes(page):
+    frame = rated()
+    frame["y"] = frame.y.mask((frame.t == 1) & (frame.index % 3 == 0))
+    assert (
+        "Choose each level"
+        in page.send(frame).choose("t", "y").set("radio", "different values", "ordered").said()
+    )
+    page.set("multiselect", "lowest to highest", HEALTH).press("Leave them out")
+    study = page.set("checkbox", "by weighting", True).fit().study
+    assert study.levels == tuple(HEALTH)
+    assert study.sampling.weights[study.treated].mean() == pytest.approx(1.5, abs=0.1)
 
 
 def test_a_question_holds_the_fit_and_its_answer_can_be_undone(page, frame):

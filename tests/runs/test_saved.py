@@ -90,6 +90,19 @@ def test_a_round_trip_changes_no_bit_and_keeps_no_token(name):
     assert effect(back.fit) == effect(fit)
 
 
+def test_a_file_with_a_design_keeps_it():
+    fit = fc.load(reference("v2_design"))
+    sampling, rows = fit.study.sampling, np.arange(120)
+    np.testing.assert_array_equal(sampling.weights, 1 + rows % 3)
+    np.testing.assert_array_equal(sampling.units, rows // 6)
+    np.testing.assert_array_equal(sampling.unit_strata, np.arange(20) // 10)
+    np.testing.assert_array_equal(fit.study.within, rows // 30)
+    assert fit.study.design_columns == ["w", "school", "region", "wave"]
+    assert fit.probits.mean(dtype=float) == pytest.approx(0.149224860)
+    assert fc.data_hash(fit.study).startswith("722f3e589d67686b")
+    assert effect(fit).lower < effect(fit).estimate < effect(fit).upper
+
+
 def test_a_setting_that_the_file_lacks_takes_its_default():
     older = in_json(lambda about: about["settings"].pop("effort"))
     assert fc.load(edited(reference("v1_yes_no"), "analysis.json", older)).settings.effort == 1

@@ -17,7 +17,15 @@ from pages.ui.setup import roles
 _NAME = "set-up.json"
 LEVEL_KEYWORDS = {
     "treatment": (TREATMENT.active, TREATMENT.reference, TREATMENT.above),
-    "outcome": (OUTCOME.active, OUTCOME.reference, OUTCOME.above, "continuous", "order", "competing", "horizon"),
+    "outcome": (
+        OUTCOME.active,
+        OUTCOME.reference,
+        OUTCOME.above,
+        "continuous",
+        "order",
+        "competing",
+        "horizon",
+    ),
 }
 
 
