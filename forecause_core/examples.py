@@ -142,7 +142,7 @@ def nhefs_survival() -> "pd.DataFrame":
     raw = _raw_nhefs()
     months = (12 * (raw.yrdth - 83) + raw.modth).where(raw.death == 1, 120).astype(int)
     frame = nhefs().drop(columns="Weight gain (kg)").rename(columns={"Death by 1992": "Death"})
-    return frame.assign(**{"Months followed": months})
+    return frame.assign(Month=months)
 
 
 _NHEFS_SOURCE = (
@@ -199,7 +199,7 @@ EXAMPLES = {
         nhefs_survival,
         "Quitting smoking",
         "Death",
-        time="Months followed",
+        time="Month",
         horizon=120,
     ),
 }

@@ -79,7 +79,9 @@ def require_support(method: Method, study: Study) -> None:
     """Refuse a study that has anything that the method has not declared."""
     kind, sampling = kind_of(study), study.sampling
     if kind.key not in method.outcomes:
-        known = " or ".join(each.adjective for each in KINDS if each.key in method.outcomes)
+        known = " or ".join(
+            {k.key: k.adjective for k in KINDS if k.key in method.outcomes}.values()
+        )
         if not known.startswith("a "):  # "A time to an event" is a noun already.
             known = f"{'an' if known.startswith(tuple('aeiou')) else 'a'} {known} outcome"
         raise NotApplicable(f"It models {known}, and this outcome is {kind.adjective}.")

@@ -61,11 +61,15 @@ def level(threshold: Threshold) -> str:
     return "none" if threshold.value is None else number(threshold.value)
 
 
-def subject(study: Study) -> str:
-    outcome = kind_of(study).prefix + study.outcome.name
+def subject(study: Study, findings: Iterable[Finding] = ()) -> str:
+    """Only our own finding knows which of an ordered outcome's levels its effect is for."""
+    event = study.outcome.name
     if follow_up := study.follow_up:
-        outcome += f" by {follow_up.column} = {follow_up.horizon:,.6g}"
-    return f"the effect of {study.treatment.name} on {outcome}"
+        event += f" by {follow_up.column} {follow_up.horizon:,.6g}"
+    event = next(
+        (f.detail.fit.event_name for f in findings if f.method == OURS and f.detail), event
+    )
+    return f"the effect of {study.treatment.name} on {kind_of(study).prefix}{event}"
 
 
 def ratio_sentence(finding: Finding) -> str:
@@ -85,7 +89,8 @@ def headline(findings: Sequence[Finding], study: Study) -> str:
     whom = population(findings)
     adjusted = [each for each in ordered(findings) if each.effect and each.method.adjusts]
     adjusted = [each for each in adjusted if each.population == whom]
-    lead = f"For {POPULATIONS[whom]}, {_range([e.effect for e in adjusted if e.effect], study)}"
+    effects = [each.effect for each in adjusted if each.effect]
+    lead = f"For {POPULATIONS[whom]}, {_range(effects, study, subject(study, findings))}"
     allowing = [f"{each.method.title} ({each.variant})" for each in adjusted if each.confounded]
     confounding = "Hidden confounding is assumed absent." if adjusted else ""
     if allowing:
@@ -105,12 +110,12 @@ def _design(study: Study) -> str:
     )
 
 
-def _range(effects: Sequence[Estimate], study: Study) -> str:
+def _range(effects: Sequence[Estimate], study: Study, what: str) -> str:
     """How far the estimates spread, and how many of their intervals exclude zero."""
     if not effects:
-        return f"no method has an adjusted estimate of {subject(study)}."
+        return f"no method has an adjusted estimate of {what}."
     if len(effects) == 1:
-        return f"one method puts {subject(study)} at {effect(effects[0], study)}."
+        return f"one method puts {what} at {effect(effects[0], study)}."
     lowest, *_, highest = sorted(effects, key=lambda each: each.estimate)
     above, below = sum(e.lower > 0 for e in effects), sum(e.upper < 0 for e in effects)
     if above and below:
@@ -122,7 +127,7 @@ def _range(effects: Sequence[Estimate], study: Study) -> str:
     else:
         verdict = "Every interval includes zero."
     span = f"{figure(lowest, study)} and {figure(highest, study)}"
-    return f"{len(effects)} adjusted estimates put {subject(study)} between {span}. {verdict}"
+    return f"{len(effects)} adjusted estimates put {what} between {span}. {verdict}"
 
 
 def title(finding: Finding, findings: Iterable[Finding]) -> str:

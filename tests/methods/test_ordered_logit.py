@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
+import forecause_core as fc
 from forecause_core.data.sampling import Sampling
+from forecause_core.methods.comparison import QUICK
 from forecause_core.methods.ordered_logit import METHOD
 from forecause_core.methods.sample import NotApplicable
 from forecause_core.simulation.outcomes import simulate_outcome
@@ -53,6 +55,16 @@ def test_a_level_that_no_row_has_or_a_group_all_at_the_top_changes_nothing(study
     )
     expected = run(METHOD, replace(study.take(~top, ""), sampling=None)).ratio.value.to_dict()
     assert run(METHOD, odd).ratio.value.to_dict() == pytest.approx(expected, rel=1e-4)
+
+
+def test_the_headline_names_our_level_beside_the_odds_ratio():
+    data = simulate_outcome("levels", 200)
+    fit = fc.fit(data.frame, "treated", "outcome", draws=20, trees=5, cores=1, **data.keywords)
+    found = list(fc.compare(fit, methods=[*QUICK, "forecause"]))
+    assert [each.method.key for each in found if not each.reason] == ["ordered_logit", "forecause"]
+    headline = words.headline(found, fit.study)
+    assert "the chance of outcome ≥ " in headline
+    assert "Ordered logit gives a common odds ratio" in headline
 
 
 def test_arms_whose_levels_do_not_overlap_have_no_odds_ratio(study):

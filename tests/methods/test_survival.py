@@ -229,14 +229,27 @@ def test_the_tables_and_sentences_give_the_hazard_ratio_and_the_horizon(rotterda
     ]
     headline = words.headline(found, study)
     assert "one method" in headline
-    assert "by time = 1,826" in headline
+    assert "by time 1,826" in headline
     assert "hazard ratio of 0.738 (95% interval 0.606 to 0.899)" in headline
     assert "The risk is 31.4% with treated and 39.3% without." in general_sentences(found[1], study)
     saved = json.loads(json.dumps(words.to_dict(found, study), allow_nan=False))["methods"]["cox"]
     assert (saved["horizon"], saved["ratio"]["name"]) == (1826, "hazard ratio")
 
 
+def test_for_a_time_they_join_the_quick_methods_and_the_rest_say_that_they_do_not_apply():
+    study = cohort(200)
+    found = {each.method.key: each for each in compare(study, methods=QUICK)}
+    assert {key for key, each in found.items() if each.status == "done"} == {"kaplan_meier", "cox"}
+    assert {found[key].status for key in QUICK} == {"not applicable"}
+    assert found["crude"].reason.startswith("It models a yes/no or continuous outcome, and")
+    assert "ordered_logit" not in found
+    weighted = replace(study, sampling=Sampling.of(200, pd.Series(np.arange(200))))
+    crude, adjusted = compare(weighted, methods=["kaplan_meier", "cox"])
+    assert (crude.status, "weights" in adjusted.reason) == ("done", True)
+
+
 def test_they_appear_for_another_outcome_only_if_asked_for_by_name(simulate):
     study = simulate(rows=100)
     assert [each.method.key for each in compare(study, methods=[*QUICK, "cox"])] == list(QUICK)
-    assert [each.status for each in compare(study, methods="cox")] == ["not applicable"]
+    (found,) = compare(study, methods="cox")
+    assert found.reason == "It models a time to an event, and this outcome is yes/no."
