@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 import forecause_core as fc
 from tests import browser as ui
 
-HISTOGRAM = "Each row's effect"
+HISTOGRAM = "How the effect varies over rows"
 PRICE, BOLD, IMAGE = "price ($) vs cost ($)", "<b>x</b>", "![a](http://example.invalid/b)"
 
 
