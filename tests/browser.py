@@ -147,10 +147,11 @@ def set_expert(page, values):
     unfold(page, "Expert settings")
     for label, value in values.items():
         box = page.get_by_role("spinbutton", name=label)
-        if box.input_value() != str(value):
-            box.fill(str(value))
-            box.press("Enter")
-            settle(page)
+        box.fill(str(value))
+        box.press("Enter")
+    settle(page)
+    for label, value in values.items():
+        expect(page.get_by_role("spinbutton", name=label)).to_have_value(str(value))
 
 
 def create_link(page, name, rows):

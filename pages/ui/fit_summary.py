@@ -46,7 +46,7 @@ class Summary:
         changes += [choice for choice in self.choices if choice not in earlier.choices]
         controls = {choice.partition(":")[0] for choice in self.choices}
         undone = (one for one in earlier.choices if one.partition(":")[0] not in controls)
-        return changes + [f"No longer {choice}" for choice in undone]
+        return changes + [f"Undone: {choice}" for choice in undone]
 
 
 def adjusted_effect(fit: Fit) -> str:

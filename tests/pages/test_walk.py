@@ -46,13 +46,21 @@ class SetUp:
     def covariates(self):
         return [name for name in COVARIATES if name not in self.left_out]
 
+    @property
+    def settings(self):
+        return (
+            Settings(draws=5000, trees=5, effort=64)
+            if self.endless
+            else Settings(draws=20, trees=5)
+        )
+
     def study(self):
         frame = pd.read_csv(self.path, na_values=["99"] * self.blank_99)
         return prepare_study(frame, "treated", "event", self.covariates)
 
     def effects(self, sd):
         """The app's fit must be the one that the API would make from these choices."""
-        study, settings = self.study(), Settings(draws=20, trees=5)
+        study, settings = self.study(), self.settings
         fit = assemble(study, settings, fit_task(study, settings).cached())
         return fc.solve(fit, fc.Normal(sd))
 
@@ -216,8 +224,9 @@ class Walk:
         assert contents == [path.read_bytes() for path in self.files]
         assert [link.details["token"] for link in project.links] == [one[0] for one in self.links]
         for entry, set_up in zip(project.fits, self.fits, strict=True):
-            found = analyses.load(entry).study.covariates
-            pd.testing.assert_frame_equal(found, set_up.study().covariates)
+            found = analyses.load(entry)
+            pd.testing.assert_frame_equal(found.study.covariates, set_up.study().covariates)
+            assert found.settings == set_up.settings
 
     def check_links(self):
         for token, set_up, sd in self.links:

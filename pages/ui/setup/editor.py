@@ -39,8 +39,8 @@ class Editor:
     def bound(self, name: str, value: Any, edit: Callable[[Draft, Any], object]) -> dict[str, Any]:
         """The arguments that make a widget show ``value`` and pass each new one to ``edit``."""
         key = f"setup.{self.file.id}.{name}"
-        if key not in st.session_state or st.session_state[key] != value:
-            st.session_state[key] = value
+        # Every time: the browser may never have had the run that set it last.
+        st.session_state[key] = value
 
         def changed() -> None:
             self.change(lambda draft: edit(draft, st.session_state[key]))
