@@ -15,7 +15,8 @@ AWKWARD = '=1+1 <b>x</b></script><img src=x> \\input{x} """\'\n{{7*7}}'
 
 
 def reference(kind):
-    return fc.load(REFERENCE / f"v1_{kind}.forecause")
+    [path] = REFERENCE.glob(f"v?_{kind}.forecause")
+    return fc.load(path)
 
 
 def awkward_results():

@@ -23,6 +23,7 @@ import pytest
 from scipy.special import ndtr
 
 import forecause_core as fc
+from forecause_core.simulation.outcomes import simulate_outcome
 from forecause_core import cli
 from tests.browser import ROOT
 
@@ -37,7 +38,7 @@ ONLY_PARSED = {
     r"docker ": "needs a container engine",
 }
 # The file that FILE stands for and `frame` holds, on each page that is not about firms.
-STUDY_OF_PAGE = {"continuous-outcomes.md": "smokers", "other-methods.md": "mothers"}
+STUDY_OF_PAGE = {"outcomes.md": "smokers", "tilting.md": "smokers", "other-methods.md": "mothers"}
 # Each study's treatment, outcome, whether the outcome is a number, and covariates.
 STUDIES = {
     "firms": ("warned", "bankrupt", False, ["age", "sex", "region"]),
@@ -115,6 +116,7 @@ def given(page, folder):
         "frame": frame,
         "fitted": fitted,
         "effects": fc.solve(fitted, fc.Selection() if name == "smokers" else fc.Normal(0.5)),
+        "patients": simulate_outcome("time", ROWS).frame,
         "shape": fc.Laplace(1),
         "confounders": [fc.Normal(0.5), fc.Laplace(1)],
         "measure": "risk_difference",

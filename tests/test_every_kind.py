@@ -23,7 +23,8 @@ from forecause_core.simulation.planting import simulate_like
 from forecause_core.wording import robustness
 from tests.saved_fits import REFERENCE, reference
 
-FITS = ["yes_no", "normal", "two_part"]
+UNCORRECTED = ["yes_no", "normal", "two_part"]
+FITS = [*UNCORRECTED, "number", "counts", "levels", "time"]
 POPULATIONS = ["all", "treated", "controls"]
 
 
@@ -80,7 +81,7 @@ def test_solving_at_the_tipping_point_gives_the_threshold(fit, population):
         assert found == pytest.approx(threshold or 0, abs=abs(start) / 200)
 
 
-@pytest.mark.parametrize("kind", FITS)
+@pytest.mark.parametrize("kind", UNCORRECTED)
 @pytest.mark.parametrize("population", POPULATIONS)
 def test_groups_average_to_their_population(kind, population):
     fit = reference(kind)
@@ -202,14 +203,14 @@ def test_editors_see_every_public_name():
 def test_only_their_own_modules_ask_which_kind_they_have():
     root = Path(fc.__file__).parent
     asks = re.compile(
-        r"isinstance\([^)]*\b(Continuous|YesNo|Tilt|HiddenConfounder|Selection)\b|\.two_part\b"
+        r"isinstance\([^)]*\b(Continuous|YesNo|Number|Levels|TimeToEvent|Tilt|HiddenConfounder|Selection)\b|\.two_part\b"
     )
     asking = {
         path.relative_to(root).parts[0]
         for path in root.rglob("*.py")
         if asks.search(path.read_text(encoding="utf-8"))
     }
-    assert asking <= {"outcomes", "assumptions", "posterior.py"}
+    assert asking <= {"outcomes", "assumptions", "posterior.py", "runs"}  # Runs reads old formats.
 
 
 @pytest.mark.parametrize("kind", FITS)
