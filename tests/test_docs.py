@@ -23,8 +23,8 @@ import pytest
 from scipy.special import ndtr
 
 import forecause_core as fc
-from forecause_core.simulation.outcomes import simulate_outcome
 from forecause_core import cli
+from forecause_core.simulation.outcomes import simulate_outcome
 from tests.browser import ROOT
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}

@@ -50,7 +50,7 @@ WIDER_FACE = {
     ("data", "ui.setup", "ui.fit_summary", "ui.links"): {"data", "examples"},
     ("other_methods", "ui.method_"): {"methods", "outcomes"},
     ("simulation_lab", "ui.lab"): {"simulation"},
-    ("ui.sidebar",): {"assumptions", "sensitivity.effects", "diagnostics.checks"},
+    ("ui.sidebar",): {"outcomes", "assumptions", "sensitivity.effects", "diagnostics.checks"},
     ("ui.progress",): {"outcomes"},
     ("ui.shell",): {"sensitivity.exploring"},
 }

@@ -15,7 +15,7 @@ OUTCOME_MODELS: dict[str, type[models.OutcomeModel]] = {
     "monotone": models.Monotone,
     "normal": continuous_models.NormalArms,
     "two_part": continuous_models.TwoPart,
-    "ordered": ordered.Ordered,
+    "ordered": ordered.OrderedProbit,
 }
 
 

@@ -25,7 +25,7 @@ _CUT_LIMIT, _LOCATION_LIMIT = 40.0, 50.0
 _GRID = 128
 
 
-class Ordered(CausalForest):
+class OrderedProbit(CausalForest):
     """P(category > k | x, arm) = Φ(location - cut k), with a causal forest and each arm's own cuts.
 
     The sampler works on the scale of the outcome's normal scores and learns the noise's SD, by

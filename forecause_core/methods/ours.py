@@ -55,7 +55,8 @@ def row_effects(fit: Fit, rho: float = 0.0) -> tuple[Indices, Floats]:
 def _run(given: Inputs) -> Finding:
     fit, options = given.fit(), given.options
     effects = solve(fit, options.confounder, options.direction, options.population)
-    tipping = tipping_point(fit, population=options.population)
+    shape = None if effects.assumption.has_shape else effects.assumption.given
+    tipping = tipping_point(fit, shape, population=options.population)
     assumed, path = effects.assumption, tipping.course.path
     thresholds = [
         Threshold(name, title, tipping.named[name], path.filled(meaning, tipping.sign))

@@ -12,7 +12,7 @@ from forecause_core.data.columns import level_name, listed
 from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
 from forecause_core.outcomes.base import Outcome
-from forecause_core.outcomes.ordered import Ordered, Summary, Thresholds
+from forecause_core.outcomes.ordered import Average, Ordered, Thresholds
 from forecause_core.outcomes.yes_no import YesNo
 
 
@@ -51,8 +51,8 @@ class Levels(Ordered):
     def observed(self, study: Study) -> tuple[Floats, Floats]:
         return (study.response >= self.at) * 1.0, np.ones(study.rows)
 
-    def summary(self, study: Study) -> Summary:
-        return Summary(self.thresholds(study, np.array([self.at])), np.ones(1))
+    def summary(self, study: Study) -> Average:
+        return Average(self.thresholds(study, np.array([self.at])), np.ones(1))
 
     def thresholds(self, study: Study, values: Floats) -> Thresholds:
         passed = study.response[:, None] >= values

@@ -14,7 +14,7 @@ from forecause_core.fitting.settings import Settings
 from forecause_core.measures import Measure
 from forecause_core.outcomes.base import Outcome
 from forecause_core.outcomes.continuous import Continuous
-from forecause_core.outcomes.ordered import ARRAYS, Ordered, Summary, Thresholds
+from forecause_core.outcomes.ordered import ARRAYS, Average, Ordered, Thresholds
 
 
 class Ladder(NamedTuple):
@@ -67,12 +67,12 @@ class Number(Ordered):
         means = (sums.wy / sums.w).clip(lows, highs)
         return Ladder(*(each.to_numpy() for each in (lows.index, lows, means, highs)))
 
-    def summary(self, study: Study) -> Summary:
+    def summary(self, study: Study) -> Average:
         ladder = self.ladder(study)
         below = ladder.codes[:-1]
         cuts = np.ascontiguousarray(self.cuts[:, below])
         thresholds = Thresholds(cuts, self.categories[:, None] > below)
-        return Summary(thresholds, np.diff(ladder.means), float(ladder.means[0]))
+        return Average(thresholds, np.diff(ladder.means), float(ladder.means[0]))
 
     def thresholds(self, study: Study, values: Floats) -> Thresholds:
         """Within a category, the cut moves evenly from the one below it to the one above."""

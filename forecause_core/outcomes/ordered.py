@@ -34,7 +34,7 @@ class Thresholds(NamedTuple):
     weights: Floats = np.empty((0, 0), np.float32)
 
 
-class Summary(NamedTuple):
+class Average(NamedTuple):
     """An arm's average: ``start + steps @ chances``, with its chance of passing each threshold."""
 
     thresholds: Thresholds
@@ -130,7 +130,7 @@ class Ordered(Outcome):
         """At these numbers, positions of levels, or times."""
 
     @abstractmethod
-    def summary(self, study: Study) -> Summary:
+    def summary(self, study: Study) -> Average:
         """The average that this kind's measures contrast."""
 
     @abstractmethod

@@ -14,7 +14,7 @@ from forecause_core.data.study import FollowUp, Study
 from forecause_core.errors import ForecauseError
 from forecause_core.outcomes.base import Outcome
 from forecause_core.outcomes.censoring import Censoring
-from forecause_core.outcomes.ordered import Ordered, Summary, Thresholds
+from forecause_core.outcomes.ordered import Average, Ordered, Thresholds
 from forecause_core.outcomes.yes_no import YesNo
 
 _STEPS = 32
@@ -73,13 +73,13 @@ class TimeToEvent(Ordered):
         at = np.array([self.at])
         return _had_event(study, at)[:, 0] * 1.0, _models(study).crude.weights(at)[:, 0]
 
-    def summary(self, study: Study) -> Summary:
-        return Summary(self.thresholds(study, np.array([self.at])), np.ones(1))
+    def summary(self, study: Study) -> Average:
+        return Average(self.thresholds(study, np.array([self.at])), np.ones(1))
 
-    def time_lost(self, study: Study) -> Summary:
+    def time_lost(self, study: Study) -> Average:
         """The area under the risk up to the horizon, by the midpoint rule."""
         edges = np.linspace(0, self.at, 2 * _STEPS + 1)
-        return Summary(self.thresholds(study, (edges[1:] + edges[:-1]) / 2), np.diff(edges))
+        return Average(self.thresholds(study, (edges[1:] + edges[:-1]) / 2), np.diff(edges))
 
     def thresholds(self, study: Study, values: Floats) -> Thresholds:
         """The cut moves evenly in time from the end of one period to the end of the next."""

@@ -9,6 +9,7 @@ from scipy.special import expit
 
 import forecause_core as fc
 from forecause_core.assumptions.tilting.checks import reweighted, shape_gap
+from forecause_core.assumptions.tilting.selection import continuous
 from forecause_core.cli import main
 from forecause_core.data.setup import prepare_study
 from forecause_core.examples import EXAMPLES
@@ -53,7 +54,8 @@ def near(found, truth):
 def test_the_true_selection_recovers_the_truth(two_part):
     frame, selection, (y1, y0) = selected(two_part)
     reports = []
-    fit = fc.fit(frame, "t", "y", progress=reports.append, **QUICK)
+    named = "two_part" if two_part else "normal"
+    fit = fc.fit(frame, "t", "y", distribution=named, progress=reports.append, **QUICK)
     assert fit.outcome.two_part == two_part
     for population, rows in [("all", frame.t | True), ("treated", frame.t), ("controls", ~frame.t)]:
         truth, effects = (y1 - y0)[rows].mean(), fc.solve(fit, selection, population=population)
@@ -72,14 +74,28 @@ def test_the_true_selection_recovers_the_truth(two_part):
     assert "tails" in fc.solve(fit, fc.Selection(4)).assumption.cautions(fit.target())[0]
 
 
-def test_tied_amounts_with_an_uneven_spread_are_still_adjusted():
+@pytest.mark.parametrize("two_part", [False, True])
+def test_the_true_selection_recovers_the_truth_on_the_default_fit(two_part):
+    frame, selection, (y1, y0) = selected(two_part)
+    fit = fc.fit(frame, "t", "y", **QUICK)
+    assert continuous(fit).two_part == two_part
+    for population, rows in [("all", frame.t | True), ("treated", frame.t)]:
+        truth, effects = (y1 - y0)[rows].mean(), fc.solve(fit, selection, population=population)
+        assert near(effects.mean_difference, truth)
+        assert not near(fc.solve(fit, population=population).mean_difference, truth)
+        quantiles = np.quantile(y1[rows], LEVELS[1:]) - np.quantile(y0[rows], LEVELS[1:])
+        assert near(effects.quantile_effects(LEVELS[1:]), quantiles)
+
+
+@pytest.mark.parametrize("distribution", ["auto", "two_part"])
+def test_tied_amounts_with_an_uneven_spread_are_still_adjusted(distribution):
     """Counts break a model of logs twice over. The true effect is zero."""
     random = np.random.default_rng(0)
     x = random.normal(size=3000)
     frame = pd.DataFrame({"t": random.random(3000) < expit(0.8 * x), "x": x})
     frame["y"] = random.negative_binomial(1, 1 / (1 + np.exp(1 + 0.6 * x)))
-    effects = fc.solve(fit := fc.fit(frame, "t", "y", **QUICK))
-    assert fit.outcome.two_part
+    fit = fc.fit(frame, "t", "y", distribution=distribution, **QUICK)
+    effects = fc.solve(fit, fc.Selection())
     assert near(effects.mean_difference, 0)
     assert not near(
         effects.mean_difference, reweighted(fit, effects.selection, effects.target).mean_difference
@@ -124,9 +140,12 @@ def test_nhanes(public_data):
     assert start.covers(0)
 
 
-def test_the_two_part_model_follows_the_model_free_jtpa_values(public_data):
+@pytest.mark.parametrize("distribution", ["auto", "two_part"])
+def test_the_two_part_model_follows_the_model_free_jtpa_values(public_data, distribution):
     frame = pd.read_csv(public_data("jtpa.csv")).query("assigned == 1")
-    fit = fc.fit(frame, "training", "earnings", [], draws=60, trees=5, cores=1)
+    fit = fc.fit(
+        frame, "training", "earnings", [], distribution=distribution, draws=60, trees=5, cores=1
+    )
     for gamma, omega in [(0, 0), (0, 0.4), (0, -0.4), (0.1, 0.4), (0.5, 0), (-0.5, 0)]:
         effects = fc.solve(fit, fc.Selection(gamma, gamma, omega, omega))
         free = reweighted(fit, effects.selection, effects.target)
@@ -172,12 +191,12 @@ def test_beside_the_other_methods(tmp_path, capsys):
     (ours,) = fc.compare(fit, methods="forecause", confounder=selection)
     assert ours.confounded
     assert ours.effect == fc.solve(fit, selection).mean_difference
-    assert ours.thresholds[0].value == fc.tipping_point(fit).share
+    assert ours.thresholds[0].value == fc.tipping_point(fit, selection).share
     options = "--treatment=t --outcome=y --methods=forecause --share 0.02 --json"
     assert main(["compare", str(path), *options.split()]) == 0
     assert json.loads(capsys.readouterr().out)["methods"]["forecause"] == ours.to_dict()
-    with pytest.raises(fc.ForecauseError, match="as a Selection"):
-        fc.compare(fit, confounder=fc.Normal(0.5))
+    (ours,) = fc.compare(fit, methods="forecause", confounder=fc.Normal(0.5))
+    assert ours.thresholds[0].value == fc.tipping_point(fit).sd
 
 
 def test_the_command_line(tmp_path, capsys):
@@ -196,10 +215,10 @@ def test_the_command_line(tmp_path, capsys):
     ]:
         found = json.loads(analyze(f"{options} --json --threshold 2")[1])
         assert found["mean_difference"] == fc.solve(fit, selection).mean_difference.to_dict()
-        assert found["tipping_point"]["share"] == fc.tipping_point(fit).share
+        assert found["tipping_point"]["share"] == fc.tipping_point(fit, selection).share
         assert found["threshold_point"]["threshold"] == 2
     assert findings.headline(view(fc.solve(fit))) in " ".join(analyze("")[1].split())
-    for options in ["--sd 0.5", "--share 0.1 --gamma 1", "--share 5", "--gamma 1 2 3"]:
+    for options in ["--sd 0.5 --share 0.1", "--share 0.1 --gamma 1", "--share 5", "--gamma 1 2 3"]:
         code, _, message = analyze(options)
         assert code == 2
         assert "forecause: " in message

@@ -8,7 +8,7 @@ from forecause_core.data.sampling import Sampling
 from forecause_core.data.study import FollowUp, Role, Study
 from forecause_core.errors import ForecauseError
 from forecause_core.fitting.cuts import Cuts, normal_scores, pooled_cuts
-from forecause_core.fitting.ordered import Ordered
+from forecause_core.fitting.ordered import OrderedProbit
 from forecause_core.fitting.sampling import sample
 
 QUICK = {"draws": 60, "trees": 10}
@@ -120,7 +120,7 @@ def test_rows_censored_within_a_period_do_not_inflate_its_risk():
     times, ends = random.exponential(size=40_000), random.exponential(0.3, 40_000)
     follow_up = FollowUp("time", np.minimum(times, ends), 1.0, np.zeros(40_000, bool))
     study = study_of(times[:, None], ends > 0, times <= ends, follow_up=follow_up)
-    codes, kept = Ordered.observe(study, False)
+    codes, kept = OrderedProbit.observe(study, False)
     highest = np.abs(codes).astype(int)
     observed = Categories(np.where(codes < 0, 0, highest), highest, highest.max() + 1)
     by = pd.Series(times).groupby(np.where(times <= ends, kept["categories"], np.nan)).max()

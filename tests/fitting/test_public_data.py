@@ -65,3 +65,14 @@ def test_job_training_on_the_treated_covers_the_experiment():
     assert "effect on the treated" in findings.overlap_caution(fit, "all")
     assert findings.cautions(treated) == []
     assert findings.overlap_caution(fc.with_support(fit), "all") is None
+
+
+def test_the_effect_on_trainees_earnings_covers_the_experiment():
+    experiment, survey = (
+        m.load_pandas().data for m in (causaldata.nsw_mixtape, causaldata.cps_mixtape)
+    )
+    frame = pd.concat([experiment[experiment.treat == 1], survey], ignore_index=True)
+    found = fc.solve(fc.fit(frame, "treat", "re78"), population="treated").mean_difference
+    # The trial itself gave 1,794 dollars, and the raw gap to these controls is -8,498.
+    assert found.covers(1794)
+    assert found.upper - found.lower < 3500

@@ -30,7 +30,7 @@ class ConfounderAtThresholds(HiddenConfounder):
         return arms.mean(axis=2, keepdims=True) if pooled else arms
 
     @cached_property
-    def _solved(self) -> thresholds.Table:
+    def _solved(self) -> thresholds.ThresholdTable:
         return thresholds.table(self.fit, self._rule)
 
     def arms(self, target: Target, quick: bool = False) -> Floats:

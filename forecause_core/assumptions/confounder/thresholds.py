@@ -18,7 +18,7 @@ from forecause_core.assumptions.confounder.equations import compiled, normal_cdf
 from forecause_core.assumptions.confounder.surfaces import ProbitGrid, tabulate
 from forecause_core.fitting.settings import PROBIT_LIMIT
 from forecause_core.memo import remembered
-from forecause_core.outcomes.ordered import Ordered, Summary, Thresholds
+from forecause_core.outcomes.ordered import Average, Ordered, Thresholds
 from forecause_core.posterior import Fit
 from forecause_core.targets import Target
 from forecause_core.threads import in_threads
@@ -31,7 +31,7 @@ _CELLS_PER_TASK = 400_000
 F = np.float32
 
 
-class Table(NamedTuple):
+class ThresholdTable(NamedTuple):
     """One confounder's solution, on a grid of the propensity's probit x and a threshold's y.
 
     Attributes
@@ -46,7 +46,7 @@ class Table(NamedTuple):
     origin: tuple[float, float]
 
 
-def table(fit: Fit, rule: Floats) -> Table:
+def table(fit: Fit, rule: Floats) -> ThresholdTable:
     grid = _grid(fit.unmoved)
     x, y = grid.propensity[:, None], grid.risk
     shift = tabulate(rule, grid, step=0.25) - ndtr(y)
@@ -55,7 +55,7 @@ def table(fit: Fit, rule: Floats) -> Table:
     # Far in a tail one row's residual could swing the average, so its slope is capped.
     by_p = (1 + by_y / _density(y)).clip(0, np.sqrt(fit.rows))
     values = np.stack(np.broadcast_arrays(ndtr(y), shift, by_chance, by_p), axis=-1, dtype=F)
-    return Table(values, (float(x[0, 0]), float(y[0])))
+    return ThresholdTable(values, (float(x[0, 0]), float(y[0])))
 
 
 def ordered(fit: Fit) -> Ordered:
@@ -64,11 +64,11 @@ def ordered(fit: Fit) -> Ordered:
 
 
 @remembered
-def summary(fit: Fit) -> Summary:
+def summary(fit: Fit) -> Average:
     return ordered(fit).summary(fit.require_study())
 
 
-def averages(fit: Fit, target: Target, solved: Table, of: Summary | None = None) -> Floats:
+def averages(fit: Fit, target: Target, solved: ThresholdTable, of: Average | None = None) -> Floats:
     """The target's corrected average if treated and if not, shaped (2, draws)."""
     of = of or summary(fit)
     found = of.start + _corrected(fit, target, solved, of.thresholds, of.steps)[:, 0]
@@ -76,12 +76,12 @@ def averages(fit: Fit, target: Target, solved: Table, of: Summary | None = None)
     return found.clip(low + of.steps[:1].sum() * design.half_a_row(target), high)
 
 
-def chances(fit: Fit, target: Target, solved: Table, thresholds: Thresholds) -> Floats:
+def chances(fit: Fit, target: Target, solved: ThresholdTable, thresholds: Thresholds) -> Floats:
     """The target's corrected chance of passing each threshold, as (2, thresholds, draws)."""
     return _corrected(fit, target, solved, thresholds, np.empty(0)).clip(0, 1)
 
 
-def row_draws(fit: Fit, rows: Indices, solved: Table, pooled: bool = False) -> Floats:
+def row_draws(fit: Fit, rows: Indices, solved: ThresholdTable, pooled: bool = False) -> Floats:
     """Rows' averages from the model alone, as (2, rows, draws), or once at its posterior mean."""
     of = summary(fit)
     x, locations, cuts = fit.probits[0], ordered(fit).locations, of.thresholds.cuts
@@ -130,7 +130,9 @@ def _scored_draws(fit: Fit) -> list[tuple[slice, int, Floats, Floats]]:
     ]
 
 
-def _corrected(fit: Fit, target: Target, solved: Table, at: Thresholds, steps: Floats) -> Floats:
+def _corrected(
+    fit: Fit, target: Target, solved: ThresholdTable, at: Thresholds, steps: Floats
+) -> Floats:
     """Shaped (2, thresholds, draws). Given ``steps``, thresholds are summed into one with them."""
     seen, rows = design.observed(fit.unmoved), target.rows.astype(np.int64)
     runs, columns = _scored_draws(fit.unmoved), 1 if len(steps) else at.cuts.shape[1]
@@ -174,7 +176,7 @@ def _read(near: Floats, far: Floats, across: float, j: int, along: float, item: 
 
 @compiled
 def _add_scores(
-    solved: Table,
+    solved: ThresholdTable,
     model: tuple,
     at: Thresholds,
     steps: Floats,
@@ -223,7 +225,7 @@ def _add_scores(
 
 @compiled
 def _modelled(
-    solved: Table, x: Floats, locations: Floats, cuts: Floats, steps: Floats, rows: Indices
+    solved: ThresholdTable, x: Floats, locations: Floats, cuts: Floats, steps: Floats, rows: Indices
 ) -> Floats:
     """``cuts`` is (draws, 2, thresholds)."""
     found = np.zeros((2, len(rows), x.shape[1]))

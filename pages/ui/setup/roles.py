@@ -34,7 +34,7 @@ TYPES = {"category": "categories", "number": "quantities"}
 LISTS = {"drop", "keep", *TYPES.values()}
 
 
-class Number(NamedTuple):
+class NumberBox(NamedTuple):
     label: str
     low: float
     high: float
@@ -43,7 +43,7 @@ class Number(NamedTuple):
 
 # Keywords that take a number, each shown as a box under the table that may be left blank.
 NUMBERS = {
-    "prevalence": Number(
+    "prevalence": NumberBox(
         "Prevalence, for a case-control sample",
         0,
         1,
