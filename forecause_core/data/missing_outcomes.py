@@ -5,10 +5,12 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from forecause_core.arrays import Flags, Floats
+from forecause_core.arrays import Flags, Floats, Indices
 from forecause_core.data.audit import MissingOutcomes
+from forecause_core.data.columns import as_category
 from forecause_core.data.design import leading_terms, standardised
 from forecause_core.data.leaks import BEYOND_CHANCE
+from forecause_core.data.levels import Coded
 from forecause_core.data.questions import Answer, Question
 from forecause_core.data.study import Role
 from forecause_core.threads import one_blas_thread
@@ -38,8 +40,26 @@ def question(missing: MissingOutcomes, outcome: Role) -> Question | None:
     return Question((outcome.column,), reason, answers)
 
 
-def chance_seen(covariates: pd.DataFrame, treated: Flags, seen: Flags, weights: Floats) -> Floats:
-    """Each row's chance of having an outcome, by a logistic regression with a ridge penalty.
+def chances_seen(
+    table: pd.DataFrame,
+    adjusted: pd.DataFrame,
+    weight: str | None,
+    arm: Coded,
+    result: Coded,
+    rows: Indices,
+) -> Floats:
+    """The chance that each of these ``rows`` has an outcome, given its arm and covariates."""
+    covariates = table[adjusted.columns].take(rows).reset_index(drop=True)
+    for name in adjusted.select_dtypes("category"):
+        covariates[name] = as_category(covariates[name])
+    weights = table[weight].to_numpy(float)[rows] if weight else np.ones(len(rows))
+    weights = np.where(np.isfinite(weights) & (weights > 0), weights, 0)
+    treated, seen = arm.values[rows] == 1, ~result.missing[rows]
+    return _fitted(covariates, treated, seen, weights / weights.max())
+
+
+def _fitted(covariates: pd.DataFrame, treated: Flags, seen: Flags, weights: Floats) -> Floats:
+    """The chances from a logistic regression with a ridge penalty.
 
     It has each term, bends in each quantity, products of the leading terms, and the difference
     of each between the arms. A term's scale is its prior SD, on the log odds.

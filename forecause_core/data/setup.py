@@ -9,7 +9,7 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 import pandas as pd
 
-from forecause_core.arrays import Flags, Floats, Indices
+from forecause_core.arrays import Flags, Indices
 from forecause_core.data import (
     codes,
     extremes,
@@ -18,6 +18,7 @@ from forecause_core.data import (
     levels,
     limits,
     missing_outcomes,
+    outcome_kinds,
     repeats,
     study_design,
 )
@@ -38,7 +39,7 @@ from forecause_core.data.columns import (
     unique_names,
 )
 from forecause_core.data.design_questions import DesignAudit
-from forecause_core.data.questions import Answer, Question, as_list, refusal
+from forecause_core.data.questions import Answer, Question, as_list
 from forecause_core.data.selection import Declared, ask, select
 from forecause_core.data.study import Study
 from forecause_core.data.study_design import DesignColumns
@@ -48,7 +49,6 @@ from forecause_core.errors import ForecauseError
 MIN_ROWS, FEW_ROWS = 5, 20
 # The keywords that name columns of codes, whose numbers keep their spelling.
 _CODE_KEYWORDS = ("label", "categories", "cluster", "strata", "within")
-_OUTCOME_KEYWORDS = {"event", "non_event", "outcome_above", "continuous"}
 
 Names = Iterable[Hashable] | str
 
@@ -149,7 +149,7 @@ def prepare_study(
         If the data cannot decide something, such as whether a column is a leak or a confounder.
     """
     check_keywords(set_up)
-    _check_outcome_keywords(set_up)
+    outcome_kinds.check_keywords(set_up)
     frame = as_pandas(frame)
     if frame.empty:
         raise ForecauseError("The table is empty. It needs a treatment, an outcome and some rows.")
@@ -206,7 +206,7 @@ def prepare_study(
         set_up.get("control"),
         set_up.get("treatment_above"),
     )
-    result, scale = _outcome(y, table[y], declared, set_up, len(missing_in.get(y, ())))
+    result, scale = outcome_kinds.coded(y, table[y], declared, set_up, len(missing_in.get(y, ())))
     for name in [name for name, column in table.items() if is_category(column)]:
         table[name] = table[name].cat.as_unordered()
     in_design = list(design.named().values())
@@ -228,7 +228,7 @@ def prepare_study(
     used, rows_left_out = _rows(sampled, arm, result)
     rows = sampled[used]
     if scale:
-        result, scale = _at_levels_used(result, scale, rows)
+        result, scale = outcome_kinds.at_levels_used(result, scale, rows)
     time = None
     if design.time is not None and len(rows):
         time = follow_up.times_of(design.time, table[design.time], rows)
@@ -274,7 +274,9 @@ def prepare_study(
     if lost and remedy is None:
         ask([missing_outcomes.question(lost, result.role)])
     if lost and lost.weighted:
-        chances = _chances_seen(table, adjusted, design, arm, result, in_arms)
+        chances = missing_outcomes.chances_seen(
+            table, adjusted, design.weights, arm, result, in_arms
+        )
         warnings += missing_outcomes.unrepresented(chances)
         chances = chances[~np.isnan(result.values[in_arms])].clip(missing_outcomes.LEAST_CHANCE)
         sampling = replace(sampling, weights=sampling.row_weights / chances)
@@ -314,29 +316,6 @@ def prepare_study(
     return replace(study, audit=audit)
 
 
-def _check_outcome_keywords(set_up: Mapping[str, Any]) -> None:
-    given = {key for key, value in set_up.items() if value is not None and value is not False}
-    for keyword, what in (("horizon", "A horizon"), ("competing", "A competing event")):
-        if keyword in given and "time" not in given:
-            raise refusal(f"{what} needs a follow-up time. Name the column that holds it.", "time")
-    if "time" in given and (extra := given & {"order", "outcome_above", "continuous"}):
-        raise ForecauseError(
-            "With a follow-up time, the outcome's levels say how follow-up ended. Name the event, "
-            f"and leave out the {min(extra)} option."
-        )
-    if "order" in given and (extra := given & _OUTCOME_KEYWORDS):
-        raise ForecauseError(
-            f"Ordered levels are all used. Leave out the order, or the {min(extra)} option."
-        )
-    if "prevalence" in given and ("time" in given or set_up.get("missing_outcomes") == "weight"):
-        raise ForecauseError(
-            "A prevalence is for rows that were chosen by a known yes/no outcome, so it cannot go "
-            "with a follow-up time or with weighting for missing outcomes. Leave one out."
-        )
-    if (remedy := set_up.get("missing_outcomes")) not in (None, "weight", "drop"):
-        raise ForecauseError(f'For missing outcomes, say "weight" or "drop", not {remedy!r}.')
-
-
 def _missing_codes(
     table: pd.DataFrame,
     t: str,
@@ -355,51 +334,6 @@ def _missing_codes(
         yield replace(declared, valid={y: valid}).missing_code(y, table[y], "outcome")
     if time and is_number(table[time]):
         yield declared.missing_code(time, table[time].where(table[time] >= 0), "follow-up time")
-
-
-def _outcome(
-    name: str, column: pd.Series, declared: Declared, set_up: Mapping[str, Any], codes_removed: int
-) -> tuple[levels.Coded, list[str]]:
-    """The coded outcome, and its levels if they are ordered."""
-    event, non_event, order = (set_up.get(key) for key in ("event", "non_event", "order"))
-    if set_up.get("time") is not None:
-        return follow_up.code_endings(name, column, event, non_event, set_up.get("competing")), []
-    above, continuous = set_up.get("outcome_above"), set_up.get("continuous")
-    unstated = order is None and all(set_up.get(key) is None for key in _OUTCOME_KEYWORDS)
-    if unstated and not (
-        is_number(column) and column.nunique() + codes_removed > levels.FEW_VALUES
-    ):
-        order = levels.own_order(column, declared.variable(name))
-    if order is not None:
-        return levels.code_order(name, column, order)
-    sides = event, non_event, above, continuous, codes_removed
-    return levels.code_role(name, column, levels.OUTCOME, *sides), []
-
-
-def _at_levels_used(
-    result: levels.Coded, scale: list[str], rows: Indices
-) -> tuple[levels.Coded, list[str]]:
-    used, values = np.unique(result.values[rows]), result.values.copy()
-    values[rows] = np.searchsorted(used, values[rows])
-    return replace(result, values=values), [scale[int(position)] for position in used]
-
-
-def _chances_seen(
-    table: pd.DataFrame,
-    adjusted: pd.DataFrame,
-    design: DesignColumns,
-    arm: levels.Coded,
-    result: levels.Coded,
-    rows: Indices,
-) -> Floats:
-    """For all the ``rows`` in either arm, with the covariates typed as they are in the study."""
-    covariates = table[adjusted.columns].take(rows).reset_index(drop=True)
-    for name in adjusted.select_dtypes("category"):
-        covariates[name] = as_category(covariates[name])
-    weights = table[design.weights].to_numpy(float)[rows] if design.weights else np.ones(len(rows))
-    weights = np.where(np.isfinite(weights) & (weights > 0), weights, 0)
-    treated, seen = arm.values[rows] == 1, ~result.missing[rows]
-    return missing_outcomes.chance_seen(covariates, treated, seen, weights / weights.max())
 
 
 def _targets(arm: levels.Coded, result: levels.Coded, rows: Indices) -> list[leaks.RoleValues]:

@@ -9,7 +9,8 @@ import pyarrow as pa
 import pytest
 
 import forecause_core as fc
-from forecause_core.runs import saved
+from forecause_core.runs import links, saved
+from tests.data.cohorts import HEALTH, followed, rated
 from tests.saved_fits import REFERENCE
 
 # Each file's effect under ``effect`` below, as the release that wrote the file gave it.
@@ -198,3 +199,20 @@ def test_a_failed_save_leaves_the_old_file_and_no_other(plain_fit, tmp_path, mon
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
     with pytest.raises(fc.ForecauseError, match="Check its path"):
         fc.load(tmp_path / "absent.forecause")
+
+
+@pytest.mark.parametrize("kind", ["time", "levels"])
+def test_times_and_levels_reopen_from_a_link_without_rows(kind):
+    timed = {"time": "days", "event": "relapse", "competing": "died", "horizon": 300}
+    frame, set_up = (followed(200), timed) if kind == "time" else (rated(), {"order": HEALTH})
+    fit = fc.fit(frame, "t", "y", trees=5, draws=20, chains=2, cores=1, **set_up)
+    saved.write(saved.Saved(links.anonymous(fit)), file := io.BytesIO())
+    back = fc.load(file)
+    assert json.loads(zipfile.ZipFile(file).read("analysis.json"))["version"] == 2
+    assert (fc.data_hash(back.study), back.study.levels) == (
+        fc.data_hash(fit.study),
+        fit.study.levels,
+    )
+    assert back.study.others.shape[1] == 0
+    assert kind == "levels" or back.study.follow_up.horizon == 300
+    pd.testing.assert_frame_equal(*(fc.solve(f, fc.Normal(0.5)).to_frame() for f in (back, fit)))
