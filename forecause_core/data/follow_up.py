@@ -69,7 +69,8 @@ def code_endings(
 
 
 def _event(name: str, endings: list[str], lost: list[str]) -> list[str]:
-    rest = [level for level in endings if level not in lost]
+    if not (rest := [level for level in endings if level not in lost]):
+        raise ForecauseError(f'No level of "{name}" is left to be the event. Name fewer others.')
     if event := rest[0] if lost and len(rest) == 1 else plain_event(name, endings):
         return [event]
     reason = f'The outcome "{name}" has the levels {listed(endings)}. Say which is the event.'

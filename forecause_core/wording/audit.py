@@ -40,10 +40,10 @@ def _outcome(study: Study) -> str:
     rival = f", and {follow_up.competing_name} is a competing event" * bool(
         follow_up.competing_name
     )
-    chosen = ", a round time near the median follow-up, since no horizon was given"
+    chosen = ", a round time near the median follow-up, since it named none"
     return (
         f'The event is "{y.column}" = {y.active}, at the time "{follow_up.column}"; {y.reference} '
-        f"is censoring{rival}. Risks are given at {follow_up.horizon:,.10g}"
+        f"is censoring{rival}. The set-up's horizon is {follow_up.horizon:,.10g}"
         f"{chosen * (follow_up.horizon == study.audit.default_horizon)}."
     )
 

@@ -62,7 +62,7 @@ def test_each_ending_is_counted_by_arm_and_the_time_is_no_covariate():
     np.testing.assert_array_equal(table.iloc[:, 1:4], counts)
     np.testing.assert_allclose(table.iloc[:, 4], frame.groupby("t").days.median()[::-1])
     assert study.audit.treated.mean is None
-    assert "no horizon was given" not in audit_text(study)
+    assert "since it named none" not in audit_text(study)
 
 
 def test_another_ending_is_never_censoring_unasked(tmp_path):
@@ -111,7 +111,7 @@ def test_the_default_horizon_is_round_and_has_rows_at_risk_in_both_arms(power, r
     assert 0.75 <= horizon / min(frame.days.median(), last) <= 1.25
     assert horizon <= last
     assert horizon == float(f"{horizon:.2g}") or (frame.days == horizon).mean() >= 0.1
-    assert "no horizon was given" in audit_text(study)
+    assert "since it named none" in audit_text(study)
 
 
 def first_is(column, value):
@@ -142,6 +142,7 @@ def first_is(column, value):
         (None, {"time": "y"}, "both the outcome and the follow-up time"),
         (None, {"covariates": ["days"]}, "both a covariate and the follow-up time"),
         (None, {"event": 1, "competing": 1}, "only one of these"),
+        (None, {"competing": [0, 1]}, "left to be the event"),
         (None, {"order": [0, 1]}, "leave out the order"),
         (None, {"prevalence": 0.1}, "cannot go with"),
         (None, {"missing_outcomes": "impute"}, '"weight" or "drop"'),

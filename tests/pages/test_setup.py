@@ -230,7 +230,7 @@ def test_any_keyword_can_be_an_answer_and_each_column_of_a_joint_one_is_undone_a
 def test_a_role_or_a_number_is_one_line(page, frame, monkeypatch):
     for label, keywords in {"A": ("a",), "B": ("b",), "A and also B": ("a", "b")}.items():
         monkeypatch.setitem(roles.ROLES, label, keywords)
-    monkeypatch.setitem(roles.NUMBERS, "share", roles.Number("A share", 0, 1, ""))
+    monkeypatch.setitem(roles.NUMBERS, "share", roles.NumberBox("A share", 0, 1, ""))
     page.send(frame).edit("role", "id", "A and also B").set("number_input", "A share", 0.2)
     assert page.table.draft.all_keywords() == {"a": "id", "b": "id", "share": 0.2}
     assert page.row("id")["role"] == "A and also B"
