@@ -28,15 +28,20 @@ def simulation_lab() -> None:
     lab.tour(data.confounder)
     analysis = sidebar.draw(fit, simulated=True)()
     effects, current = analysis.effects, analysis.view
-    found = score(effects, data.truth, data.true_effect())
+    (truth, average), measure = data.truth_for(fit), analysis.measure
+    found = score(effects, truth, average)
 
     with top:
-        text.say(sentences.headline(found), "lead")
+        text.say(sentences.headline(found, measure), "lead")
         if caution := findings.convergence_caution(fit, found.estimate):
             text.say(caution, "warning")
     text.figures(
-        ("Bias", f"{100 * found.bias:+z.1f} points", "Estimate less truth"),
-        ("Per-row RMSE", f"{100 * found.rmse:.1f} points", "A typical row's error"),
+        ("Bias", measure.amount(found.bias) + measure.unit, "Estimate less truth"),
+        (
+            "Per-row RMSE",
+            measure.amount(found.rmse).lstrip("+") + measure.unit,
+            "A typical row's error",
+        ),
         ("Coverage", f"{found.row_coverage:.0%} of rows", "95% intervals that hold the truth"),
     )
     densities = {"Assumed": effects.confounder, "True": data.confounder}
@@ -44,12 +49,13 @@ def simulation_lab() -> None:
         "The average effect": charts.posterior(current, found.truth),
         "The confounder": charts.density(densities),
         "Truth against estimate": charts.truth_against_estimate(
-            current, data.truth.risk_difference.to_numpy()
+            current, truth[measure.key].to_numpy()
         ),
     }
     live.grid(figures, columns=3)
-    st.subheader("Other models on the same data", anchor=False)
-    lab.comparison(trial, analysis, found)
+    if trial.is_yes_no:
+        st.subheader("Other models on the same data", anchor=False)
+        lab.comparison(trial, analysis, found)
     lab_data.download(data)
 
 

@@ -12,6 +12,7 @@ from forecause_core.confounders import Confounder, Normal
 from forecause_core.data.limits import MAX_ROWS
 from forecause_core.data.study import Role, Study
 from forecause_core.errors import ForecauseError
+from forecause_core.posterior import Fit
 
 # The treatment index g, the untreated outcome index b0, and the effect b1 - b0.
 Indices3 = tuple[Floats, Floats, Floats]
@@ -49,6 +50,10 @@ class Simulation:
         roles = Role("treated", "1", "0"), Role("event", "1", "0")
         unused = self.covariates.iloc[:, :0]
         return Study(*roles, self.treated, self.event.astype(float), self.covariates, unused)
+
+    def truth_for(self, fit: Fit) -> tuple[pd.DataFrame, float]:
+        """Each row's true effects, and the true average."""
+        return self.truth, self.true_effect()
 
     def true_effect(self) -> float:
         """The risk difference that an estimate for everyone should find."""

@@ -19,6 +19,7 @@ from forecause_core.arrays import Flags, Floats
 from forecause_core.confounders import Confounder, Normal, Sharkfin
 from forecause_core.data.study import FollowUp, Role, Study
 from forecause_core.errors import require_choice
+from forecause_core.posterior import Fit
 from forecause_core.simulation.designs import EFFECTS, check_request, risk
 
 NORMAL, SKEWED = Normal(0.5), Sharkfin(0.5, 0.1)
@@ -176,6 +177,13 @@ class OutcomeSimulation:
                 key: totals.get(key, 0) + chances[part] @ (one[key] - zero[key]) for key in one
             }
         return pd.DataFrame(totals)
+
+    def truth_for(self, fit: Fit) -> tuple[pd.DataFrame, float]:
+        """Each row's true value of the fit's own difference, and the population's."""
+        key = name = fit.outcome.difference.key
+        if self.design.kind == "levels":
+            name = f"at_least_{LEVELS[int(fit.outcome.at)]}"
+        return self.truth[name].to_frame(key), self.effects["all"][name]
 
     def study(self) -> Study:
         frame, seen, kind = self.frame, self.frame.outcome, self.design.kind

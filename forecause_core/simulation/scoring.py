@@ -1,13 +1,13 @@
 """How far an estimate is from a simulation's truth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from forecause_core.arrays import Floats
 from forecause_core.estimate import Estimate
-from forecause_core.measures import RISK_DIFFERENCE, RISK_RATIO
+from forecause_core.measures import RISK_RATIO
 from forecause_core.methods.biprobit import biprobit
 from forecause_core.methods.sample import Sample
 from forecause_core.posterior import Fit
@@ -18,7 +18,7 @@ _ROWS_WITH_INTERVALS = 1000
 
 @dataclass(frozen=True)
 class Score:
-    """``estimate`` and ``truth`` are average risk differences; the RMSEs are over rows.
+    """``estimate`` and ``truth`` are average differences; the RMSEs are over rows.
 
     ``row_coverage`` is the share of rows, among at most 1,000, whose 95% interval holds their true
     difference. It and the ratio's figures are None for a method that does not give them.
@@ -43,20 +43,21 @@ class Score:
 
 def score(effects: Effects, truth: pd.DataFrame, average: float | None = None) -> Score:
     """Score effects against ``Simulation.truth``, and a true ``average`` if not its rows' mean."""
-    fit, true = effects.fit, truth.risk_difference.to_numpy()
-    risks = effects.totals.row_means
-    ratios, rows = RISK_RATIO.contrast(*risks), fit.sample_rows(_ROWS_WITH_INTERVALS)
-    draws = RISK_DIFFERENCE.contrast(*effects.row_draws(rows))
+    fit, difference, arms = effects.fit, effects.fit.outcome.difference, effects.totals.row_means
+    true, rows = truth[difference.key].to_numpy(), fit.sample_rows(_ROWS_WITH_INTERVALS)
+    draws = difference.contrast(*effects.row_draws(rows))
     below, above = ((draws * sign <= true[rows, None] * sign).mean(axis=1) for sign in (1, -1))
-    return Score(
-        effects.risk_difference,
+    found = Score(
+        effects.difference,
         float(true.mean()) if average is None else average,
-        rmse(RISK_DIFFERENCE.contrast(*risks), true),
+        rmse(difference.contrast(*arms), true),
         float(np.mean(np.minimum(below, above) >= 0.025)),
-        float(ratios.mean()),
-        float(truth.risk_ratio.mean()),
-        rmse(ratios, truth.risk_ratio.to_numpy()),
     )
+    if RISK_RATIO.key not in truth:
+        return found
+    ratios, true = RISK_RATIO.contrast(*arms), truth.risk_ratio.to_numpy()
+    means = float(ratios.mean()), float(true.mean())
+    return replace(found, ratio=means[0], true_ratio=means[1], ratio_rmse=rmse(ratios, true))
 
 
 def score_biprobit(fit: Fit, rho: float, truth: pd.DataFrame) -> Score:

@@ -4,16 +4,15 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from forecause_core.measures import RISK_DIFFERENCE
+from forecause_core.measures import RISK_DIFFERENCE, Measure
 from forecause_core.simulation.scoring import Score
 from forecause_core.simulation.suites import Cell
 
 
-def headline(found: Score) -> str:
-    truth = RISK_DIFFERENCE.amount(found.truth)
+def headline(found: Score, measure: Measure) -> str:
     return (
-        f"The true effect is {truth} points. Under the confounder you assume, the estimate is "
-        f"{RISK_DIFFERENCE.with_interval(found.estimate)}, which "
+        f"The true effect is {measure.amount(found.truth)}{measure.unit}. Under the confounder you "
+        f"assume, the estimate is {measure.with_interval(found.estimate)}, which "
         f"{'covers' if found.covers else 'misses'} the truth."
     )
 

@@ -12,6 +12,7 @@ from forecause_core.exports.spreadsheets import to_csv
 from forecause_core.posterior import Fit
 from forecause_core.runs import home
 from forecause_core.simulation.designs import EFFECTS, Simulation, simulate
+from forecause_core.simulation.outcomes import OUTCOME_DESIGNS, OutcomeSimulation, simulate_outcome
 from forecause_core.simulation.planting import simulate_like
 from forecause_core.simulation.sampled import SAMPLED_DESIGNS, simulate_sampled
 from pages.ui import choices, file_serving, state
@@ -19,6 +20,7 @@ from pages.ui import choices, file_serving, state
 _DESIGNS = {"tutorial": "Tutorial", "nonlinear": "Nonlinear", "probit": "Bivariate probit"}
 # The "skewed" design differs from "firms" only in its confounder, which has controls of its own.
 _DESIGNS |= {name: design.title for name, design in SAMPLED_DESIGNS.items() if name != "skewed"}
+_DESIGNS |= {name: each.title for name, each in OUTCOME_DESIGNS.items() if each.effect != "none"}
 _SHAPES = {
     "normal": ("Normal", confounders.Normal(1.0)),
     "right": ("Sharkfin, long right tail", confounders.Sharkfin(1.0, 0.25)),
@@ -32,15 +34,21 @@ _SHAPES = {
 class Trial:
     """A simulated dataset, and the fits made to it so far."""
 
-    data: Simulation
+    data: Simulation | OutcomeSimulation
     study: Study
     fits: dict[str | None, Fit] = field(default_factory=dict)
+
+    @property
+    def is_yes_no(self) -> bool:
+        return isinstance(self.data, Simulation)
 
 
 def choose() -> Trial | None:
     """The dataset that the controls describe, once the user has asked for it to be fitted."""
     own = state.analysis()
-    mine = own is not None and state.is_owner() and not own.study.continuous
+    mine = (
+        own is not None and state.is_owner() and not (own.study.continuous or own.study.follow_up)
+    )
     designs = _DESIGNS | ({"own": "On my covariates"} if mine else {})
     with st.expander("What to simulate", expanded=choices.get("fitted") is None):
         first, second = st.columns(3), st.columns(3)
@@ -69,7 +77,7 @@ def choose() -> Trial | None:
     return _trial(recipe, state.require_fit() if design == "own" else None)
 
 
-def download(data: Simulation) -> None:
+def download(data: Simulation | OutcomeSimulation) -> None:
     def table() -> bytes:
         return to_csv(pd.concat([data.frame, data.truth.add_prefix("true_")], axis=1))
 
@@ -92,9 +100,11 @@ def _trial(recipe: list[Any], _own: Any) -> Trial:
     """On the user's covariates, ``size`` is the effect, and ``effect`` names their analysis."""
     design, size, effect, shape, sd, seed = recipe
     confounder = _SHAPES[shape][1].with_sd(sd)
+    data: Simulation | OutcomeSimulation
     if design == "own":
         data = simulate_like(_own, size / 100, confounder, int(seed))
     else:
         draw = simulate_sampled if design in SAMPLED_DESIGNS else simulate
+        draw = simulate_outcome if design in OUTCOME_DESIGNS else draw  # type: ignore[assignment]
         data = draw(design, int(size), effect=effect, confounder=confounder, seed=int(seed))
     return Trial(data, data.study())

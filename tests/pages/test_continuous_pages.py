@@ -1,4 +1,4 @@
-"""A continuous study in a real browser."""
+"""Numbers, ordered levels and times to an event in a real browser."""
 
 import numpy as np
 import pandas as pd
@@ -6,14 +6,15 @@ import pytest
 from playwright.sync_api import expect
 
 import forecause_core as fc
-from forecause_core.analysis import Analysis
+from forecause_core.analysis import Analysis, Request
 from forecause_core.data.setup import prepare_study
 from forecause_core.fitting.settings import Settings
 from forecause_core.runs.analyses import StoredStudy, remember
 from forecause_core.runs.fits import fit_study
+from forecause_core.runs.saved import Saved
 from forecause_core.wording import comparison, findings, groups, robustness
-from tests.browser import chart_data, go, headline, set_slider, settle
-from tests.saved_fits import view
+from tests.browser import chart_data, choose, go, headline, set_slider, settle
+from tests.saved_fits import reference, view
 
 SETTINGS = Settings(draws=40, trees=5)
 
@@ -29,6 +30,16 @@ def test_a_two_part_study_on_every_page(page, server):
     expect(headline(page)).to_contain_text("With no hidden confounding, <b>pay ($) is")
     fit = fit_study(study, SETTINGS, cores=1)
 
+    set_slider(page, "Spread (SD)", 0.4)
+    effects = fc.solve(fit, fc.Normal(0.4))
+    expect(headline(page)).to_have_text(findings.headline(view(effects)))
+    line = chart_data(page, "The effect at each percentile")[-1]
+    expected = effects.quantile_effects(np.divide(line["x"], 100)).estimate
+    assert line["y"] == pytest.approx(list(expected), rel=1e-5)  # Charts carry six digits.
+
+    choose(page, "State the confounding as", "Selection on the outcome")
+    page.get_by_role("slider", name="Selection on the untreated").press("ArrowRight")
+    expect(headline(page)).to_contain_text("0.0025%")  # Its steps are fine near zero.
     set_slider(page, "Selection on the untreated outcome (%)", 3)
     set_slider(page, "Selection on the treated outcome (%)", -1)
     set_slider(page, "Selection on being above zero (%)", 2)
@@ -37,14 +48,11 @@ def test_a_two_part_study_on_every_page(page, server):
     expect(headline(page)).to_contain_text(
         "3% on the untreated outcome and −1% on the treated outcome and 2% on being above zero,"
     )
-    line = chart_data(page, "The effect at each percentile")[-1]
-    expected = effects.quantile_effects(np.divide(line["x"], 100)).estimate
-    assert line["y"] == pytest.approx(list(expected), rel=1e-5)  # Charts carry six digits.
     page.reload()
     expect(headline(page)).to_have_text(findings.headline(view(effects)))
 
     go(page, "Robustness")
-    expect(headline(page)).to_have_text(robustness.verdict(Analysis(fit)))
+    expect(headline(page)).to_have_text(robustness.verdict(Analysis(fit, Request(fc.Selection()))))
     levels, covering, _ = chart_data(page, "Effect by two strengths")
     assert covering["name"] == "Interval covers zero"
     unselected = fc.solve(fit, fc.Selection.from_shares(fit, zero=0.02)).mean_difference
@@ -59,3 +67,28 @@ def test_a_two_part_study_on_every_page(page, server):
     go(page, "Diagnostics")
     expect(page.get_by_text(effects.assumption.checks(effects.target)[1])).to_be_visible()
     settle(page)
+
+
+@pytest.mark.parametrize("kind", ["time", "levels"])
+def test_the_horizon_or_level_holds_on_every_page(page, server, kind):
+    fit = reference(kind)
+    page.goto(f"{server.url}/explore?sd=0.3&analysis={remember(StoredStudy.of(Saved(fit)))}")
+    expect(headline(page)).to_have_text(findings.headline(view(fc.solve(fit, fc.Normal(0.3)))))
+    if kind == "time":
+        set_slider(page, "Horizon", at := 2)
+    else:
+        choose(page, "Chance of this level or higher", at := "excellent")
+    analysis = Analysis(fit, Request(fc.Normal(0.3), at=at))
+    page.reload()
+    expect(headline(page)).to_have_text(findings.headline(analysis.view))
+    treated = chart_data(page, "Each arm's chance")[-1]["y"]
+    assert treated == pytest.approx(list(100 * analysis.threshold_effects.treated), rel=1e-5)
+    go(page, "Robustness")
+    expect(headline(page)).to_have_text(robustness.verdict(analysis))
+    go(page, "Who is affected")
+    expect(headline(page)).to_have_text(groups.headline(analysis.subgroups))
+    go(page, "Other methods")
+    ours = page.get_by_role("row", name="forecause (normal").first
+    expect(ours).to_contain_text(comparison.figure(analysis.effects.difference, analysis.study))
+    go(page, "Diagnostics")
+    go(page, "Share")

@@ -54,4 +54,4 @@ def _share(name: str) -> float:
 
 def _slider(label: str, name: str, symbol: str, *values: float) -> None:
     note = with_minus(f"{symbol} " + " and ".join(f"{value:.3g}" for value in values))
-    live.slider(label, name, -_MOST, _MOST, 0, step=0.01, note=note, by_root=True)
+    live.slider(label, name, -_MOST, _MOST, 0, step=0.05, note=note, by_root=True)
