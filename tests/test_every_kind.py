@@ -86,8 +86,8 @@ def test_solving_at_the_tipping_point_gives_the_threshold(fit, population):
 def test_groups_average_to_their_population(kind, population):
     fit = reference(kind)
     effects = fc.solve(fit, population=population, **at(fit, 0.1))
-    members = effects.assumption.members(effects.target)
-    counts = effects.target.counts(fit.propensity) if members is None else members[None]
+    # A confounder gives each row a part in each population. A tilt goes by the row's own arm.
+    counts = effects.target.counts(fit.propensity if kind == "yes_no" else fit.study.treated[None])
     groups = fc.effect_by(effects, "site")
     totals = sum(counts[:, each.rows].sum(axis=1) * each.effect.draws for each in groups)
     # A two-part fit's whole average is read from 256 nodes.
@@ -203,7 +203,7 @@ def test_editors_see_every_public_name():
 def test_only_their_own_modules_ask_which_kind_they_have():
     root = Path(fc.__file__).parent
     asks = re.compile(
-        r"isinstance\([^)]*\b(Continuous|YesNo|Number|Levels|TimeToEvent|Tilt|HiddenConfounder|Selection)\b|\.two_part\b"
+        r"isinstance\([^)]*\b(Continuous|YesNo|Ordered|Number|Levels|TimeToEvent|Tilt|HiddenConfounder|Selection)\b|\.two_part\b"
     )
     asking = {
         path.relative_to(root).parts[0]

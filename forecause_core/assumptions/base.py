@@ -12,7 +12,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import pandas as pd
 
-from forecause_core.arrays import Flags, Floats, Indices
+from forecause_core.arrays import Floats, Indices
 from forecause_core.confounders import Confounder
 from forecause_core.errors import ForecauseError
 from forecause_core.measures import Measure
@@ -330,11 +330,9 @@ class Assumption(ABC):
     def has_thresholds(self) -> bool:
         return False
 
-    def members(self, target: Target) -> Flags | None:
-        """Which of the fit's rows the population consists of. None if each row has a part in it."""
-        if target.population == "all" or not self.fit.corrected:
-            return None
-        return target.counts(self.fit.require_study().treated) > 0
+    def pooled_arms(self, target: Target) -> Floats:
+        """The posterior means of ``arms``, for a search that tries many assumptions."""
+        return self.arms(target).mean(axis=1)
 
     def meaning(self) -> str:
         """What a strength of this size amounts to, in words."""

@@ -15,7 +15,6 @@ from forecause_core.fitting.problem import Problem
 from forecause_core.fitting.sampling import build_problem
 from forecause_core.fitting.settings import THIN, Settings
 from forecause_core.outcomes import kind_of
-from forecause_core.outcomes.ordered import Ordered
 from forecause_core.posterior import Fit, require_fit
 from forecause_core.progress import Listener, Progress
 
@@ -45,11 +44,8 @@ def calibration(fit: Fit, bins: int = 10) -> pd.DataFrame:
     from statsmodels.stats.proportion import proportion_confint
 
     study, records = require_fit(fit).require_study(), []
-    chances, targets, known = fit.mean_probabilities, _targets(study), np.ones(fit.rows)
-    if isinstance(outcome := fit.outcome, Ordered):
-        passing, at = outcome.chances_of_passing(study)
-        chances, targets = np.vstack([chances, passing]), _targets(study, at.passed[:, 0])
-        known = at.weights[:, 0] if at.weights.size else known
+    passing, passed, known = fit.outcome.chances_of_passing(study)
+    chances, targets = np.vstack([fit.mean_probabilities, passing]), _targets(study, passed)
     # A normal model of a continuous outcome has only the first of the three probabilities.
     for target, predicted, (rows, events) in zip(TARGETS, chances, targets, strict=False):
         design = fit.sampling

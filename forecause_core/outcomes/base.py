@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from forecause_core.arrays import Floats, Indices
+from forecause_core.arrays import Flags, Floats, Indices
 from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
 from forecause_core.fitting.settings import Settings
@@ -50,6 +50,9 @@ class Outcome(ABC):
     always_corrected: ClassVar[bool] = False
     # What ``at`` is called, if it can be moved with no refit.
     threshold_name: ClassVar[str] = ""
+    # If it has thresholds: their table's key in the JSON, and its first column's heading.
+    profile_key: ClassVar[str] = ""
+    profile_heading: ClassVar[str] = ""
     # Whether its models can be cross-validated as classifiers.
     has_roc: ClassVar[bool] = False
     # The words that go before its name in "the effect of the treatment on ...".
@@ -103,6 +106,29 @@ class Outcome(ABC):
             f'"{study.outcome.column}" is {self.adjective}. Only a time to an event has a horizon '
             "to choose, and only an ordered outcome a level."
         )
+
+    def usual_values(self, study: Study) -> Floats:
+        """The thresholds that a table or chart shows unless others are asked for, if it has any."""
+        return np.empty(0)
+
+    def passing(self, study: Study) -> str:
+        """What is counted at each threshold, for a caption."""
+        return ""
+
+    def label(self, study: Study, value: float) -> str:
+        """A threshold as the user knows it."""
+        return f"{value:,.10g}"
+
+    def position(self, study: Study, given: object) -> float:
+        """The inverse of ``label``, which refuses what the data cannot speak to."""
+        if not isinstance(given, int | float | np.number) or not np.isfinite(given):
+            raise ForecauseError(f"A threshold must be a finite number, not {given!r}.")
+        return float(given)
+
+    def chances_of_passing(self, study: Study) -> tuple[Floats, Flags, Floats]:
+        """For calibration: each arm's chance of the event beyond those in ``probits``, as (arms,
+        rows); whether each row had it; and a weight for the rows where that could not be seen."""
+        return np.empty((0, study.rows)), study.response > 0, np.ones(study.rows)
 
     def event_name(self, study: Study) -> str:
         """What the risks or means are of, such as "death by days 1,826"."""

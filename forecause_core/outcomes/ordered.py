@@ -67,9 +67,6 @@ class Ordered(Outcome):
 
     assumptions: ClassVar[tuple[str, ...]] = ("confounder at thresholds",)
     needs_both_arms = always_corrected = True
-    # What a table of ``usual_values`` is called in the JSON, and its first column's heading.
-    profile_key: ClassVar[str]
-    profile_heading: ClassVar[str]
 
     @classmethod
     def model_for(cls, study: Study, settings: Settings) -> str:
@@ -133,35 +130,19 @@ class Ordered(Outcome):
     def summary(self, study: Study) -> Average:
         """The average that this kind's measures contrast."""
 
-    @abstractmethod
-    def usual_values(self, study: Study) -> Floats:
-        """The thresholds that a table or chart shows unless others are asked for."""
-
-    @abstractmethod
-    def passing(self, study: Study) -> str:
-        """What is being counted at each threshold, for a caption."""
-
     def method(self, study: Study) -> str:
         return (
             "The outcome's whole distribution was modelled by an ordered probit, with the same "
             "confounder acting at every threshold."
         )
 
-    def chances_of_passing(self, study: Study) -> tuple[Floats, Thresholds]:
-        """At one central threshold, each row's posterior mean chance in each arm, as (2, rows)."""
-        usual = self.usual_values(study)
-        at = self.thresholds(
-            study, np.array([self.at if self.threshold_name else np.median(usual)])
-        )
+    def chances_of_passing(self, study: Study) -> tuple[Floats, Flags, Floats]:
+        value = self.at if self.threshold_name else np.median(self.usual_values(study))
+        at = self.thresholds(study, np.array([value]))
         some = slice(None, None, 1 + self.cuts.shape[2] // 50)
-        return ndtr(self.locations[..., some] - at.cuts[..., some]).mean(axis=2, dtype=float), at
-
-    def label(self, study: Study, value: float) -> str:
-        """A threshold as the user knows it."""
-        return f"{value:,.10g}"
-
-    def position(self, study: Study, given: object) -> float:
-        """The inverse of ``label``, which refuses what the data cannot speak to."""
-        if not isinstance(given, int | float | np.number) or not np.isfinite(given):
-            raise ForecauseError(f"A threshold must be a finite number, not {given!r}.")
-        return float(given)
+        chances = ndtr(self.locations[..., some] - at.cuts[..., some]).mean(axis=2, dtype=float)
+        return (
+            chances,
+            at.passed[:, 0],
+            at.weights[:, 0] if at.weights.size else np.ones(study.rows),
+        )

@@ -21,7 +21,6 @@ from forecause_core.estimate import TAILS, Estimate
 from forecause_core.measures import Measure
 from forecause_core.memo import remembered
 from forecause_core.outcomes.base import ARM_NAMES
-from forecause_core.outcomes.ordered import Ordered
 from forecause_core.posterior import Fit, require_fit
 from forecause_core.sensitivity.named import Named, for_json
 from forecause_core.targets import Target
@@ -205,8 +204,6 @@ class Effects:
         by that time. Each figure has its 95% limits. The default is a spread of values.
         """
         outcome, study = self.fit.outcome, self.fit.require_study()
-        if not isinstance(outcome, Ordered):
-            return pd.DataFrame(self.assumption.chances(self.target, np.empty(0)))
         asked = [outcome.position(study, each) for each in as_list(values)]
         places = np.array(asked, float) if asked else outcome.usual_values(study)
         treated, control = self.assumption.chances(self.target, places)
@@ -239,7 +236,7 @@ class Effects:
     def to_dict(self) -> dict[str, Any]:
         assumption, measures = self.assumption, (*self.fit.outcome.arms, *self.measures)
         found = {**assumption.to_dict(), "population": self.population}
-        if isinstance(outcome := self.fit.outcome, Ordered) and outcome.threshold_name:
+        if (outcome := self.fit.outcome).threshold_name:
             study = self.fit.require_study()
             at = outcome.label(study, outcome.at) if study.levels else outcome.at
             found[outcome.threshold_name] = at
@@ -248,7 +245,7 @@ class Effects:
             found["floor_share"] = self.floor_share
         if assumption.has_quantiles:
             found["quantile_effects"] = self.quantile_effects().to_dict("records")
-        if isinstance(outcome, Ordered) and assumption.has_thresholds:
+        if assumption.has_thresholds:
             found[outcome.profile_key] = self.threshold_effects().to_dict("records")
         return found | for_json(self.restricted_means)
 

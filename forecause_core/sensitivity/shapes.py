@@ -6,8 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from forecause_core.arrays import Floats
-from forecause_core.assumptions.confounder.assumption import DIRECTIONS, SD_LIMIT, HiddenConfounder
-from forecause_core.assumptions.confounder.surfaces import quadrature_rule
+from forecause_core.assumptions.confounder.assumption import DIRECTIONS, SD_LIMIT
 from forecause_core.confounders import Confounder, Laplace, Mixture, Normal, Sharkfin
 from forecause_core.errors import ForecauseError
 from forecause_core.posterior import Fit, require_fit
@@ -49,8 +48,7 @@ def search_shapes(
 
 def _search(start: Effects, sd: float, progress: Listener) -> Shapes:
     fit, direction, population = start.fit, start.direction, start.population
-    sign, kind = DIRECTIONS[direction], start.assumption
-    assert isinstance(kind, HiddenConfounder)
+    sign = DIRECTIONS[direction]
     families = [
         Normal(sd),
         Laplace(sd),
@@ -60,8 +58,7 @@ def _search(start: Effects, sd: float, progress: Listener) -> Shapes:
     tried: list[tuple[float, Confounder]] = []
 
     def effect_left(shape: Confounder) -> float:
-        rules = [quadrature_rule(shape, sd, sign * sd)]
-        treated, control = kind.arms_under(fit, start.target, rules, pooled=True)
+        treated, control = start.under(shape).assumption.pooled_arms(start.target)
         tried.append((sign * (treated - control).item(), shape))
         progress(Progress(min(len(tried) / planned, 1), "Trying shapes"))
         return tried[-1][0]

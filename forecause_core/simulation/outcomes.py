@@ -182,7 +182,7 @@ class OutcomeSimulation:
         """Each row's true value of the fit's own difference, and the population's."""
         key = name = fit.outcome.difference.key
         if self.design.kind == "levels":
-            name = f"at_least_{LEVELS[int(fit.outcome.at)]}"
+            name = f"at_least_{HEALTH_LEVELS[int(fit.outcome.at)]}"
         return self.truth[name].to_frame(key), self.effects["all"][name]
 
     def study(self) -> Study:

@@ -8,7 +8,6 @@ import pandas as pd
 from forecause_core.analysis import Analysis
 from forecause_core.estimate import Estimate
 from forecause_core.measures import RISK_DIFFERENCE, RISK_TREATED, percent
-from forecause_core.outcomes.ordered import Ordered
 from forecause_core.runs.provenance import versions
 from forecause_core.runs.tasks import data_hash
 from forecause_core.sensitivity.benchmarks import Benchmark
@@ -72,7 +71,7 @@ def quantiles(analysis: Analysis) -> Table:
 def thresholds(analysis: Analysis, values: list[float] | None = None) -> Table:
     """Each arm's chance of passing some thresholds. Empty where the outcome has none."""
     outcome, study, found = analysis.fit.outcome, analysis.study, analysis.threshold_effects
-    if found is None or not isinstance(outcome, Ordered):
+    if found is None:
         return Table("", pd.DataFrame())
     found = analysis.effects.threshold_effects(values) if values else found
     rows = [

@@ -82,7 +82,7 @@ def test_every_page_follows_the_population_and_names_it(page, server, employed):
 
 
 def test_a_two_part_outcomes_groups_follow_the_population(page, server, earnings):
-    visit(page, server, earnings, "who_is_affected", "by=marr&share_control=1")
+    visit(page, server, earnings, "who_is_affected", "by=marr&assumption=tilting&share_control=1")
     ui.choose(page, "Effect on", "The treated")
     effects = fc.solve(earnings, fc.Selection.from_shares(earnings, 0.01), population="treated")
     expect_groups_of_the_treated(page, effects, "marr")

@@ -107,6 +107,9 @@ class HiddenConfounder(Assumption):
             arms = np.where(reversed_sign, arms.mean(axis=0), arms)
         return arms
 
+    def pooled_arms(self, target: Target) -> Floats:
+        return self.arms_under(self.fit, target, [self._rule], pooled=True)[:, 0, 0]
+
     def row_draws(self, rows: Indices) -> Floats:
         return self._solver.risks(rows)
 

@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from forecause_core.arrays import Flags, Floats, Indices
+from forecause_core.arrays import Floats, Indices
 from forecause_core.assumptions.base import Assumption, Calibration, Path, Totals
 from forecause_core.assumptions.confounder.ordered import ConfounderAtThresholds
 from forecause_core.assumptions.tilting import calibration, checks
@@ -112,10 +112,6 @@ class Tilt(Assumption):
 
     def path(self, shape: Any = None) -> "Shares":
         return Shares(self.fit)
-
-    def members(self, target: Target) -> Flags | None:
-        treated = self.fit.require_study().treated
-        return None if target.population == "all" else target.counts(treated) > 0
 
     def totals(self, target: Target) -> Totals:
         fit, sums, each = self.fit, np.zeros((2, self.fit.draws)), []
