@@ -14,8 +14,8 @@ from forecause_core.methods.evalue import evalues as evalues
 from forecause_core.posterior import Fit as Fit
 from forecause_core.runs.comparing import compare as compare
 from forecause_core.runs.fits import fit as fit
+from forecause_core.runs.fits import refit as refit
 from forecause_core.runs.saved import load as load
-from forecause_core.runs.saved import refit as refit
 from forecause_core.runs.saved import save as save
 from forecause_core.runs.tasks import data_hash as data_hash
 from forecause_core.runs.validating import roc as roc

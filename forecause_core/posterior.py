@@ -1,5 +1,6 @@
 """A fit: the posterior draws of what the data identify, and the study that they are of."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -15,6 +16,7 @@ from forecause_core.errors import ForecauseError, require_choice
 from forecause_core.fitting.settings import PROBIT_LIMIT, Settings
 from forecause_core.measures import Measure
 from forecause_core.memo import Memo, remembered
+from forecause_core.outcomes import kind_of
 from forecause_core.outcomes.base import Outcome
 from forecause_core.outcomes.yes_no import YesNo
 from forecause_core.targets import ARM_SHARES, Target, fixed_sample
@@ -99,7 +101,7 @@ class Fit:
 
     @property
     def arrays(self) -> dict[str, Floats]:
-        """What ``runs.fits.assemble`` makes this fit from."""
+        """What ``assemble`` makes this fit from."""
         return {**self.outcome.arrays, "sweeps": np.array(self.sweeps)}
 
     @cached_property
@@ -219,6 +221,13 @@ class Fit:
             f"Fit(outcome={self.outcome.adjective!r}, rows={self.rows}, draws={self.draws}, "
             f"monotone={self.monotone!r})"
         )
+
+
+def assemble(study: Study, settings: Settings, arrays: Mapping[str, Floats]) -> Fit:
+    """The fit that these arrays of a sampler's draws stand for."""
+    settings = settings.for_rows(study.rows)
+    outcome, sweeps = kind_of(study).from_arrays(arrays, study), int(arrays["sweeps"])
+    return Fit(outcome, study.covariates.index, study, settings, settings.monotone, sweeps)
 
 
 def require_fit(fit: object) -> Fit:

@@ -201,3 +201,10 @@ def doubt(name: str, column: pd.Series) -> str | None:
                 "they mean missing (the missing option), or mark the column as categories."
             )
     return None
+
+
+def as_list(given: object) -> list[Any]:
+    """A keyword that takes None, one value or several, as a list."""
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return list(given)
+    return [] if given is None else [given]

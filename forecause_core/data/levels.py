@@ -12,6 +12,7 @@ from forecause_core.arrays import Flags, Floats
 from forecause_core.data.codebook import Variable
 from forecause_core.data.columns import (
     as_category,
+    as_list,
     doubt,
     is_category,
     is_number,
@@ -19,7 +20,7 @@ from forecause_core.data.columns import (
     level_name,
     listed,
 )
-from forecause_core.data.questions import as_list, refusal
+from forecause_core.data.questions import refusal
 from forecause_core.data.study import Role
 from forecause_core.errors import ForecauseError
 

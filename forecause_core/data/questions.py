@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from forecause_core.data.columns import level_name, listed
+from forecause_core.data.columns import as_list, level_name, listed
 from forecause_core.errors import ForecauseError
 
 # The most columns of one question whose evidence a message spells out.
@@ -69,13 +69,6 @@ def _added(old: Any, new: Any) -> Any:
     if isinstance(new, list):
         return list(dict.fromkeys([*as_list(old), *new]))
     return new
-
-
-def as_list(given: object) -> list[Any]:
-    """A keyword that takes None, one value or several, as a list."""
-    if isinstance(given, Iterable) and not isinstance(given, str):
-        return list(given)
-    return [] if given is None else [given]
 
 
 def ask_together(questions: Iterable[Question]) -> tuple[Question, ...]:

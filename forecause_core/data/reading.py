@@ -10,9 +10,8 @@ import pandas as pd
 
 from forecause_core.data import delimited, formats, labelled, layout, limits, workbook
 from forecause_core.data.cells import Spelling
-from forecause_core.data.columns import listed, typed_frame
+from forecause_core.data.columns import as_list, listed, typed_frame
 from forecause_core.data.limits import capped
-from forecause_core.data.questions import as_list
 from forecause_core.errors import ForecauseError
 
 # What the libraries' errors mean, where it is not damage.

@@ -27,6 +27,7 @@ from forecause_core.data.cells import Spelling
 from forecause_core.data.codebook import codebook
 from forecause_core.data.columns import (
     as_category,
+    as_list,
     as_pandas,
     as_text,
     clean_name,
@@ -39,7 +40,7 @@ from forecause_core.data.columns import (
     unique_names,
 )
 from forecause_core.data.design_questions import DesignAudit
-from forecause_core.data.questions import Answer, Question, as_list
+from forecause_core.data.questions import Answer, Question
 from forecause_core.data.selection import Declared, ask, select
 from forecause_core.data.study import Study
 from forecause_core.data.study_design import DesignColumns

@@ -11,9 +11,8 @@ from forecause_core.data.study import Study
 from forecause_core.fitting.capacity import check_capacity
 from forecause_core.fitting.settings import Settings
 from forecause_core.outcomes import Continuous, kind_of
-from forecause_core.posterior import Fit
+from forecause_core.posterior import Fit, assemble
 from forecause_core.progress import Listener, ignore
-from forecause_core.runs.cache import Arrays
 from forecause_core.runs.tasks import Task
 from forecause_core.threads import count_cores
 
@@ -94,8 +93,9 @@ def check_fittable(study: Study, settings: Settings) -> None:
     check_capacity(study, settings, kind_of(study).model_for(study, settings))
 
 
-def assemble(study: Study, settings: Settings, arrays: Arrays) -> Fit:
-    """The fit that ``fit_task``'s arrays stand for."""
-    settings = settings.for_rows(study.rows)
-    outcome, sweeps = kind_of(study).from_arrays(arrays, study), int(arrays["sweeps"])
-    return Fit(outcome, study.covariates.index, study, settings, settings.monotone, sweeps)
+def refit(fit: Fit) -> Fit:
+    """Sample again from a fit's own rows and settings, with no cache, to check a saved analysis."""
+    study, settings = fit.require_study(), fit.settings or Settings()
+    if isinstance(fit.outcome, Continuous):
+        settings = with_named_distribution(study, settings)
+    return fit_study(study, settings, cache=False)

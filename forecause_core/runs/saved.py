@@ -18,11 +18,9 @@ from forecause_core.arrays import Floats
 from forecause_core.data import storage
 from forecause_core.errors import ForecauseError
 from forecause_core.fitting.settings import Settings
-from forecause_core.outcomes.continuous import Continuous
 from forecause_core.outcomes.yes_no import YesNo
-from forecause_core.posterior import Fit
+from forecause_core.posterior import Fit, assemble
 from forecause_core.runs.files import replacing
-from forecause_core.runs.fits import assemble, fit_study, with_named_distribution
 from forecause_core.runs.provenance import versions
 
 SUFFIX = ".forecause"
@@ -63,14 +61,6 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
 def load(path: Source) -> Fit:
     """Reopen a saved analysis, with no refit. Nothing in the file is ever run as code."""
     return read(path).fit
-
-
-def refit(fit: Fit) -> Fit:
-    """Sample again from a fit's own rows and settings, with no cache, to check a saved analysis."""
-    study, settings = fit.require_study(), fit.settings or Settings()
-    if isinstance(fit.outcome, Continuous):
-        settings = with_named_distribution(study, settings)
-    return fit_study(study, settings, cache=False)
 
 
 def write(saved: Saved, file: BinaryIO) -> None:

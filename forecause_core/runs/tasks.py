@@ -40,6 +40,8 @@ class Task:
         recipe = [self.function, self.options, MODEL_VERSION, version("stochtree")]
         if self.options.get("engine") == "bartz":
             recipe.append(versions().get("bartz"))  # A saved fit can name it where it is absent.
+        if self.implied.get("model") == "ordered":
+            recipe.append("ordered")  # The same settings once gave a number another model.
         # Options can name a column, and the same values can be read as yes/no or as amounts.
         roles = [list(map(str, self.study.covariates)), self.columns, self.study.continuous]
         text = json.dumps([*recipe, roles, data_hash(self.study, self.columns)], sort_keys=True)

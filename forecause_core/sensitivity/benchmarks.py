@@ -11,8 +11,7 @@ import numpy as np
 from forecause_core.assumptions.base import Calibration, Given
 from forecause_core.assumptions.tilting.selection import Selection
 from forecause_core.confounders import Confounder, Normal
-from forecause_core.data.columns import clean_name
-from forecause_core.data.questions import as_list
+from forecause_core.data.columns import as_list, clean_name
 from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
 from forecause_core.estimate import Estimate

@@ -15,7 +15,7 @@ from forecause_core.assumptions.base import Assumption, Given, Totals
 from forecause_core.assumptions.confounder.assumption import DIRECTION_NAMES
 from forecause_core.assumptions.tilting.selection import Selection
 from forecause_core.confounders import Confounder
-from forecause_core.data.questions import as_list
+from forecause_core.data.columns import as_list
 from forecause_core.errors import ForecauseError, require_choice
 from forecause_core.estimate import TAILS, Estimate
 from forecause_core.measures import Measure

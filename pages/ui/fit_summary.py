@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass, replace
 from forecause_core.analysis import Analysis
 from forecause_core.data.columns import listed
 from forecause_core.fitting.settings import MODEL_VERSION
-from forecause_core.posterior import Fit
+from forecause_core.posterior import Fit, assemble
 from forecause_core.runs import analyses, cache, tasks
-from forecause_core.runs.fits import assemble, fit_task
+from forecause_core.runs.fits import fit_task
 from forecause_core.runs.home import StorageError
 from forecause_core.runs.provenance import versions
 from forecause_core.runs.store import Entry, fingerprint

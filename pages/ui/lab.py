@@ -13,8 +13,8 @@ from forecause_core.confounders import (
 )
 from forecause_core.errors import ForecauseError
 from forecause_core.fitting.settings import Settings
-from forecause_core.posterior import Fit
-from forecause_core.runs.fits import assemble, fit_task
+from forecause_core.posterior import Fit, assemble
+from forecause_core.runs.fits import fit_task
 from forecause_core.simulation.scoring import Score, score, score_biprobit
 from forecause_core.wording.simulation import score_table
 from pages.ui import choices, progress, text

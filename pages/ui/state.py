@@ -165,7 +165,8 @@ def require_analysis() -> "StoredStudy":
 def require_fit() -> "Fit":
     """The fit. Until it is ready, the page shows its progress and goes no further."""
     held = _open(require_access())
-    from forecause_core.runs.fits import assemble, fit_task
+    from forecause_core.posterior import assemble
+    from forecause_core.runs.fits import fit_task
     from pages.ui import progress
 
     with held.loading:

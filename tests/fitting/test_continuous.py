@@ -15,7 +15,8 @@ from forecause_core.data.setup import prepare_study
 from forecause_core.examples import EXAMPLES
 from forecause_core.fitting.settings import Settings
 from forecause_core.outcomes import Continuous
-from forecause_core.runs.fits import assemble, fit_study
+from forecause_core.posterior import assemble
+from forecause_core.runs.fits import fit_study
 from forecause_core.wording import findings
 from tests.saved_fits import view
 

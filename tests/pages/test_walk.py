@@ -20,8 +20,9 @@ from playwright.sync_api import expect
 import forecause_core as fc
 from forecause_core.data.setup import prepare_study
 from forecause_core.fitting.settings import Settings
+from forecause_core.posterior import assemble
 from forecause_core.runs import analyses, projects
-from forecause_core.runs.fits import assemble, fit_task
+from forecause_core.runs.fits import fit_task
 from forecause_core.runs.store import SHARES, UPLOADS
 from tests import browser as ui
 from tests import visitor as light

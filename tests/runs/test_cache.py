@@ -1,5 +1,6 @@
 import os
 import stat
+from dataclasses import replace
 
 import diskcache
 import numpy as np
@@ -10,6 +11,7 @@ from forecause_core.fitting.settings import Settings
 from forecause_core.runs import cache, retention, tasks
 from forecause_core.runs.analyses import StoredStudy, remember
 from forecause_core.runs.fits import fit_task
+from tests.saved_fits import reference
 
 QUICK = {"draws": 20, "trees": 5, "cores": 1}
 
@@ -121,3 +123,8 @@ def test_a_fit_outlives_a_cache_that_cannot_be_written(tutorial, tmp_path, caplo
     assert "complete, but was not cached" in caplog.text
     assert str(tmp_path) not in caplog.text
     np.testing.assert_array_equal(fit.probits, fc.refit(fit).probits)
+
+
+def test_a_numbers_fit_is_not_the_one_that_the_same_settings_gave_in_format_1():
+    task = fit_task(reference("normal").study, Settings())
+    assert task.key != replace(task, implied={"model": "normal"}).key

@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from forecause_core.data.columns import listed
+from forecause_core.data.columns import as_list, listed
 from forecause_core.data.levels import OUTCOME, TREATMENT
-from forecause_core.data.questions import Answer, Question, as_list, with_answers
+from forecause_core.data.questions import Answer, Question, with_answers
 from forecause_core.runs.store import Entry
 from pages.ui.setup import roles
 

@@ -9,9 +9,8 @@ import streamlit as st
 from forecause_core.data import levels
 from forecause_core.data.cells import Spelling
 from forecause_core.data.codebook import Variable, codebook
-from forecause_core.data.columns import is_number, listed, typed_frame
+from forecause_core.data.columns import as_list, is_number, listed, typed_frame
 from forecause_core.data.follow_up import plain_event
-from forecause_core.data.questions import as_list
 from pages.ui import text
 from pages.ui.setup.editor import Editor
 
