@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from forecause_core.errors import ForecauseError
 from forecause_core.runs.projects import Project
@@ -70,9 +71,16 @@ def open_project(token: str, fit: Entry | None = None, made_here: bool = False) 
 def close() -> None:
     """Leave the project or link, and let go of all that this session holds of it."""
     choices.stored().clear()
+    release_uploads()
     for key in list(st.session_state):
         if key in ("jobs", "downloads", "drawn", "deleted") or str(key).startswith("setup"):
             del st.session_state[key]
+
+
+def release_uploads() -> None:
+    """Streamlit would keep its own copy of each uploaded file in memory until the tab closes."""
+    if context := get_script_run_ctx():
+        context.uploaded_file_mgr.remove_session_files(context.session_id)
 
 
 def reset_controls() -> None:

@@ -119,6 +119,8 @@ def test_nothing_declared_about_one_files_values_reaches_the_next(
     ui.go(page, "Data")
     ui.upload(page, saved_as(frame, tmp_path / "second.csv"))
     expect(page.get_by_text("Your corrections")).to_have_count(0)
+    held = page.request.get(f"{own_server.url}/_stcore/metrics").text()
+    assert not re.search("UploadedFileManager.* [1-9]", held)
     expect(ui.confirmation(page)).not_to_be_checked()
     expect(page.locator(".st-key-fit button")).to_be_disabled()
     ui.confirm_and_fit(page)
@@ -186,6 +188,13 @@ def test_a_table_of_300_columns(page, own_server, tmp_path):
     ).to_be_visible()
 
     table = page.locator(".columns")
+    table.get_by_label("Role of v0").focus()
+    for key in [*["ArrowDown"] * 5, "Enter"]:  # One opens the list, and the rest pass "Treatment".
+        page.keyboard.press(key)
+    ui.settle(page)
+    expect(table.get_by_label("Role of v0")).to_have_value("Row name")
+    expect(table.get_by_label("Role of arm")).to_have_value("Treatment")
+    ui.set_role(page, "v0", "Covariate")
     table.get_by_label("Find a column").fill("v")
     table.get_by_label("Give all the columns shown").select_option("Left out")
     for name in ("v7", "v<b>", "v295"):  # With no wait for the server in between.

@@ -35,6 +35,13 @@ export default function ({ data, parentElement, setStateValue }) {
       target.selectedIndex = 0;
     };
   }
+  // An arrow key would give a column each role on the way, and take that role from another column.
+  node.onkeydown = (event) => {
+    const { target, key } = event;
+    if (!key.startsWith("Arrow") || !target.showPicker || target.tagName !== "SELECT") return;
+    target.showPicker();
+    event.preventDefault();
+  };
   node.data = data;
   node.pending = node.pending.filter(({ id }) => id > data.done);
   node.send = (edit) => {

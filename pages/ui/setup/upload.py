@@ -33,8 +33,8 @@ def take(label: str, after: Entry | None = None) -> None:
         return
     from pages.ui.setup.draft import Draft
 
-    # A new uploader is empty, and Streamlit lets go of the old one's copy.
-    st.session_state.uploads = uploads + 1
+    st.session_state.uploads = uploads + 1  # The next run has a new uploader, which is empty.
+    state.release_uploads()
     token = state.require_owner() if after else projects.new_secret()
     try:
         with st.spinner("Storing the file"):
