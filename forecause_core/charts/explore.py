@@ -103,11 +103,18 @@ def chances_by_arm(view: View, found: pd.DataFrame) -> Figure:
     """Each arm's risk by time, or chance of each level or higher, from ``threshold_effects``."""
     study, traces = view.fit.require_study(), []
     x = np.arange(len(found)) if study.levels else found.value
+
+    def in_order(chances: pd.Series) -> Floats:
+        """Each point is corrected by itself, so noise can put one out of order."""
+        return np.sort(chances)[::-1] if study.levels else np.sort(chances)
+
     for arm, name, colour, dash in [
         ("control", "If not", fig.ORANGE, "dash"),
         ("treated", "If treated", fig.BLUE, "solid"),
     ]:
-        lower, middle, upper = (100 * found[arm + end] for end in ("_lower", "", "_upper"))
+        lower, middle, upper = (
+            in_order(100 * found[arm + end]) for end in ("_lower", "", "_upper")
+        )
         traces.append(fig.band(x, lower, upper, "", colour) | {"showlegend": False})
         traces.append(fig.line(x, middle, name, colour, dash))
     x_axis, shapes = fig.axis("At least", range=[x.min() - 0.1, x.max() + 0.1]), []

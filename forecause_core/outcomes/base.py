@@ -11,7 +11,7 @@ from forecause_core.arrays import Flags, Floats, Indices
 from forecause_core.data.study import Study
 from forecause_core.errors import ForecauseError
 from forecause_core.fitting.settings import Settings
-from forecause_core.measures import Measure
+from forecause_core.measures import Measure, with_minus
 
 # Every array that has a line for each arm has the treated arm's first.
 TREATED, CONTROL = ARMS = (0, 1)
@@ -117,7 +117,7 @@ class Outcome(ABC):
 
     def label(self, study: Study, value: float) -> str:
         """A threshold as the user knows it."""
-        return f"{value:,.10g}"
+        return with_minus(f"{value:,.10g}")
 
     def position(self, study: Study, given: object) -> float:
         """The inverse of ``label``, which refuses what the data cannot speak to."""

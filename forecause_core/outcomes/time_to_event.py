@@ -94,7 +94,10 @@ class TimeToEvent(Ordered):
         return Thresholds(between.astype(np.float32), _had_event(study, values), weights)
 
     def usual_values(self, study: Study) -> Floats:
-        return np.linspace(0, max(self.longest_horizon(study), self.at), _STEPS + 1)[1:]
+        last = max(self.longest_horizon(study), self.at)
+        steps = 10 ** np.floor(np.log10(last / _STEPS)) * np.array([1, 2, 2.5, 5, 10])
+        step = steps[steps >= last / (1.3 * _STEPS)][0]
+        return np.array([float(f"{step * k:.10g}") for k in range(1, int(last / step) + 1)])
 
     def passing(self, study: Study) -> str:
         return f"the risk of {study.outcome.name} by each time"

@@ -74,6 +74,7 @@ def thresholds(analysis: Analysis, values: list[float] | None = None) -> Table:
     if found is None:
         return Table("", pd.DataFrame())
     found = analysis.effects.threshold_effects(values) if values else found
+    every = 4 if study.follow_up else 1  # A risk curve has about 32 points.
     rows = [
         {
             outcome.profile_heading: row.value if study.levels else outcome.label(study, row.value),
@@ -83,9 +84,9 @@ def thresholds(analysis: Analysis, values: list[float] | None = None) -> Table:
                 Estimate(row.estimate, row.lower, row.upper)
             ),
         }
-        for row in found[::-1][:: 1 + len(found) // 11][::-1].itertuples()
+        for row in found[every - 1 :: every].itertuples()
     ]
-    caption = f"{outcome.passing(study)}, with {analysis.assumption.describe()}."
+    caption = f"{outcome.passing(study)}, with {analysis.assumption.brief()}."
     return Table(words.capitalised(caption), pd.DataFrame(rows))
 
 

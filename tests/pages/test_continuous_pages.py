@@ -82,7 +82,9 @@ def test_the_horizon_or_level_holds_on_every_page(page, server, kind):
     page.reload()
     expect(headline(page)).to_have_text(findings.headline(analysis.view))
     treated = chart_data(page, "Each arm's chance")[-1]["y"]
-    assert treated == pytest.approx(list(100 * analysis.threshold_effects.treated), rel=1e-5)
+    assert sorted(treated) == pytest.approx(
+        sorted(100 * analysis.threshold_effects.treated), rel=1e-5
+    )
     go(page, "Robustness")
     expect(headline(page)).to_have_text(robustness.verdict(analysis))
     go(page, "Who is affected")

@@ -9,7 +9,7 @@ depend on the model only to second order, so a few of its draws serve for all.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from forecause_core.arrays import Floats, Indices
 from forecause_core.assumptions import design
@@ -112,21 +112,35 @@ def _posterior_means(fit: Fit) -> tuple[Floats, Floats]:
 
 
 @remembered
-def _scored_draws(fit: Fit) -> list[tuple[slice, int, Floats, Floats]]:
-    """Runs of draws, each with the draw that stands for it and a compact copy of that draw."""
+def _held_out_propensity(fit: Fit) -> Floats:
+    """The probit of each row's propensity, as if the model had not seen that row's own arm.
+
+    The harmonic mean of a likelihood over the draws is its leave-one-out value. A plain mean would
+    understate the weights, and single draws would be noisy where the arms hardly overlap.
+    """
+    seen = design.observed(fit)
+    sides, least = (1 - 2 * seen.arms).astype(F), seen.least_chances[seen.arms].astype(F)
+
+    def harmonic_mean(rows: Indices) -> Floats:
+        chances = ndtr(sides[rows, None] * fit.probits[0, rows, :: 1 + fit.rows // LARGE])
+        return 1 / np.mean(1 / np.maximum(chances, least[rows, None]), axis=1, dtype=float)
+
+    blocks = np.array_split(np.arange(fit.rows), 1 + fit.probits[0].size // _CELLS_PER_TASK)
+    own = ndtri(np.concatenate(in_threads(harmonic_mean, blocks)))
+    return (sides * own).clip(*_grid(fit).propensity[[2, -3]]).astype(F)
+
+
+@remembered
+def _scored_draws(fit: Fit) -> list[tuple[slice, int, Floats]]:
+    """Runs of draws, each with the draw that stands for it and a compact copy of its locations."""
     outcome, effort = ordered(fit), fit.settings.effort if fit.settings else 1
     fewest = _FEWEST_SCORED_IF_LARGE if fit.rows > LARGE else _FEWEST_SCORED
     count = effort * max(fewest, _BUDGET // (fit.rows * outcome.cuts.shape[1]))
     runs = np.array_split(np.arange(fit.draws), min(count, fit.draws))
+    middles = [int(run[len(run) // 2]) for run in runs]
     return [
-        (
-            slice(run[0], run[-1] + 1),
-            d,
-            fit.probits[0, :, d].copy(),
-            outcome.locations[..., d].copy(),
-        )
-        for run in runs
-        for d in [int(run[len(run) // 2])]
+        (slice(run[0], run[-1] + 1), draw, outcome.locations[..., draw].copy())
+        for run, draw in zip(runs, middles, strict=True)
     ]
 
 
@@ -142,10 +156,11 @@ def _corrected(
         target.weights * target.counts(seen.arms[rows] == 0),
         len(seen.multipliers),
     )
+    x = _held_out_propensity(fit.unmoved)
     shares, steps = np.array(target.arm_shares), steps.astype(float)
 
     def work(part: Indices) -> None:
-        for run, draw, x, locations in (runs[i] for i in part):
+        for run, draw, locations in (runs[i] for i in part):
             sums = np.zeros((len(seen.multipliers), 2, columns))
             model = x, locations, np.ascontiguousarray(at.cuts[..., draw])
             _add_scores(solved, model, at, steps, seen, rows, target.weights, shares, sums)

@@ -10,6 +10,7 @@ import streamlit as st
 from forecause_core import confounders
 from forecause_core.confounders import Confounder, Laplace, Mixture, Normal, Sharkfin
 from forecause_core.errors import ForecauseError
+from forecause_core.measures import with_minus
 from forecause_core.posterior import Fit
 from forecause_core.sensitivity.effects import solve
 from pages.ui import choices, live, text
@@ -36,12 +37,13 @@ def controls(fit: Fit, population: str) -> Callable[[], dict[str, Any]]:
         "Direction", "direction", labels | {"same": "Same", "opposite": "Opposite"}
     )
     direction = against.direction if direction == "against" else direction
-    text.say(path.filled("It {acts}.", 1 if direction == "same" else -1), "note")
+    sign = 1 if direction == "same" else -1
+    text.say(path.filled("It {acts}.", sign), "note")
 
     def sliders() -> dict[str, Any]:
         with slider_slot:
             sd = choices.number("sd", 0, 0, path.limit)
-            rho = f", rho {Normal(sd).rho:.3g}" if family == "normal" else ""
+            rho = with_minus(f", rho {sign * Normal(sd).rho:z.3g}") if family == "normal" else ""
             live.slider("Spread (SD)", "sd", 0, path.limit, 0, note=f"Variance {sd**2:.3g}{rho}")
             shape: Confounder = mixture or (Laplace(1) if family == "laplace" else Normal(1))
             if family == "sharkfin":
