@@ -190,12 +190,18 @@ def test_a_benchmark_undoes_the_omission_of_its_covariate(design):
     assert 0.75 < (biased - restored) / (biased - right) < 1.25
 
 
-def test_rotterdam_is_near_its_cox_figures(public_data):
+def test_rotterdam_covers_its_cox_figures_and_agrees_with_weighted_kaplan_meier(public_data):
     frame = pd.read_csv(public_data("rotterdam.csv"))
     fit = fc.fit(frame, "hormon", "death", time="dtime", horizon=1826, draws=200)
     for horizon, cox in {1826: 0.310 - 0.399, 3652: 0.509 - 0.615}.items():
-        assert fc.solve(fit.at(horizon)).risk_difference.covers(cox)
-    assert fc.solve(fit).risk_difference.estimate == pytest.approx(-0.089, abs=0.03)
+        found = fc.solve(fit.at(horizon)).risk_difference
+        assert found.covers(cox)
+        e, risks = fit.mean_propensity, []
+        for arm, weights in ((frame.hormon == 1, 1 / e), (frame.hormon == 0, 1 / (1 - e))):
+            curve = SurvfuncRight(frame.dtime[arm], frame.death[arm], freq_weights=weights[arm])
+            risks.append(1 - curve.surv_prob[curve.surv_times <= horizon][-1])
+        error = (found.upper - found.lower) / 3.92
+        assert found.estimate == pytest.approx(risks[0] - risks[1], abs=error)
 
 
 def test_pension_agrees_with_plain_weighting_at_every_quantile(public_data):
