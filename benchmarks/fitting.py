@@ -12,12 +12,12 @@ from scipy.special import ndtr, ndtri
 
 import forecause_core as fc
 from benchmarks.common import SEED, header, row, seconds
-from forecause_core.arrays import Flags, Floats
 from forecause_core.fitting.convergence import Convergence
 from forecause_core.fitting.forests.base import ForestPrior
 from forecause_core.fitting.probit import latent_noise
-from forecause_core.progress import Progress
 from forecause_core.sensitivity.exploring import warm_up
+from forecause_core.support.arrays import Flags, Floats
+from forecause_core.support.progress import Progress
 from tests.oracles.fixed_forest import FixedForest
 
 GROW_FROM_ROOT, DRAWS = 20, 500

@@ -13,9 +13,9 @@ import numpy as np
 import forecause_core as fc
 from benchmarks.common import SEED, fitted, header, row
 from forecause_core.fitting.settings import Settings
-from forecause_core.runs import links
 from forecause_core.runs.analyses import StoredStudy, remember
-from forecause_core.runs.saved import Saved
+from forecause_core.storage import links
+from forecause_core.storage.saved import Saved
 from tests import browser as ui
 from tests import visitor as light
 

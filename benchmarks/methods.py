@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from forecause_core.data.setup import prepare_study
 from forecause_core.fitting.settings import Settings
 from forecause_core.methods.comparison import QUICK
 from forecause_core.runs.comparing import compare
 from forecause_core.runs.fits import fit_study
+from forecause_core.study.setup import prepare_study
 
 
 def simulated(rows: int, covariates: int) -> pd.DataFrame:

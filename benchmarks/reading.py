@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import median_seconds
-from forecause_core.data.reading import read_table
-from forecause_core.data.setup import prepare_study
+from forecause_core.reading.tables import read_table
+from forecause_core.study.setup import prepare_study
 
 TARGET = 3.0
 

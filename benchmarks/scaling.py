@@ -23,7 +23,7 @@ from forecause_core.runs import cache, tasks
 from forecause_core.fitting import sampling
 sampling._MOST_DOUBLINGS *= {lengthen}
 frame = fc.simulate("rare", {rows}, seed={seed}).frame
-from forecause_core.data.setup import prepare_study
+from forecause_core.study.setup import prepare_study
 key = fit_task(prepare_study(frame, "treated", "event"), Settings(engine="{engine}")).key
 cache.delete(tasks.SHELF, key)
 effects = fc.solve(fc.fit(frame, "treated", "event", engine="{engine}"), fc.Normal(0.5))

@@ -9,9 +9,9 @@ from playwright.sync_api import Browser
 from benchmarks.common import fitted, header, row
 from forecause_core.examples import EXAMPLES
 from forecause_core.fitting.settings import Settings
-from forecause_core.runs import home
 from forecause_core.runs.analyses import StoredStudy, remember
 from forecause_core.runs.fits import fit_study
+from forecause_core.storage import home
 from tests import browser as ui
 
 STOCK = [sys.executable, "-m", "streamlit", "run", "benchmarks/stock_app.py", "--server.port"]

@@ -10,9 +10,9 @@ import numpy as np
 from scipy.special import ndtr
 
 from benchmarks.common import header, row
-from forecause_core.arrays import Floats, Indices
 from forecause_core.fitting.forests.base import MIN_LEAF, ForestPrior
 from forecause_core.fitting.probit import latent_noise
+from forecause_core.support.arrays import Floats, Indices
 from tests.oracles.fixed_forest import FixedForest
 
 PRIOR = ForestPrior(trees=30, sd=0.7)

@@ -10,21 +10,21 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from forecause_core.errors import ForecauseError
+from forecause_core.support.errors import ForecauseError
 
 _MODULES = {
     "assumptions.tilting.selection": ["Selection"],
     "confounders": ["Laplace", "Mixture", "Normal", "Sharkfin"],
-    "data.reading": ["read_table"],
+    "reading.tables": ["read_table"],
     "diagnostics.checks": ["diagnose", "with_support"],
     "diagnostics.prediction": ["calibration"],
-    "errors": ["ForecauseError"],
+    "support.errors": ["ForecauseError"],
     "exports.document": ["report"],
     "methods.evalue": ["evalue", "evalues"],
     "posterior": ["Fit"],
     "runs.comparing": ["compare"],
     "runs.fits": ["fit", "refit"],
-    "runs.saved": ["load", "save"],
+    "storage.saved": ["load", "save"],
     "runs.tasks": ["data_hash"],
     "runs.validating": ["roc"],
     "sensitivity.benchmarks": ["benchmark"],

@@ -9,16 +9,14 @@ import pandas as pd
 
 from forecause_core.assumptions.base import Assumption, Given, Path, Phrases
 from forecause_core.confounders import Confounder
-from forecause_core.data.study import Study
 from forecause_core.diagnostics import checks
 from forecause_core.diagnostics.prediction import calibration
-from forecause_core.estimate import Estimate
 from forecause_core.measures import Measure
 from forecause_core.methods.comparison import OURS, QUICK
 from forecause_core.methods.evalue import EValues, evalues
 from forecause_core.methods.finding import Finding
+from forecause_core.numerics.estimate import Estimate
 from forecause_core.posterior import Fit, require_fit
-from forecause_core.progress import Listener
 from forecause_core.runs.comparing import compare
 from forecause_core.sensitivity import benchmarks, effects, groups, shapes, subgroups, tipping
 from forecause_core.sensitivity.benchmarks import MULTIPLES, Benchmark
@@ -26,6 +24,8 @@ from forecause_core.sensitivity.curves import Contour, Course, Curve
 from forecause_core.sensitivity.effects import Effects, Scenario
 from forecause_core.sensitivity.exploring import LARGE, SAMPLE, View, kept
 from forecause_core.sensitivity.tipping import TippingPoint
+from forecause_core.study.study import Study
+from forecause_core.support.progress import Listener
 
 USUAL_METHODS = (*QUICK, OURS.key)
 

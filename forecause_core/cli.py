@@ -6,7 +6,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from forecause_core.errors import ForecauseError
+from forecause_core.support.errors import ForecauseError
 
 COMMANDS = {
     "analyze": "fit a study, and report its effect and how much confounding would erase it",

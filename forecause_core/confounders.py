@@ -15,8 +15,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 
-from forecause_core.arrays import Floats
-from forecause_core.errors import ForecauseError
+from forecause_core.support.arrays import Floats
+from forecause_core.support.errors import ForecauseError
 
 MAX_SD = 50.0
 MAX_COMPONENTS = 20

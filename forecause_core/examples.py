@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import pandas as pd
 
-    from forecause_core.data.study import Study
+    from forecause_core.study.study import Study
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Example:
     horizon: float | None = None
 
     def study(self) -> "Study":
-        from forecause_core.data.setup import prepare_study
+        from forecause_core.study.setup import prepare_study
 
         frame = self.frame()
         roles = self.treatment, self.outcome, self.label, self.truth, self.cluster, self.time

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from forecause_core.arrays import Floats
-from forecause_core.estimate import Estimate
+from forecause_core.numerics.estimate import Estimate
+from forecause_core.support.arrays import Floats
 
 # "points" and "percent" show a proportion times 100. "units" are the outcome's own.
 Display = Literal["points", "percent", "ratio", "units"]

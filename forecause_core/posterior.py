@@ -9,18 +9,18 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
-from forecause_core.arrays import Floats, Indices
-from forecause_core.data.sampling import Sampling
-from forecause_core.data.study import Study
-from forecause_core.errors import ForecauseError, require_choice
 from forecause_core.fitting.settings import PROBIT_LIMIT, Settings
 from forecause_core.measures import Measure
-from forecause_core.memo import Memo, remembered
 from forecause_core.outcomes import kind_of
 from forecause_core.outcomes.base import Outcome
 from forecause_core.outcomes.yes_no import YesNo
+from forecause_core.study.sampling import Sampling
+from forecause_core.study.study import Study
+from forecause_core.support.arrays import Floats, Indices
+from forecause_core.support.errors import ForecauseError, require_choice
+from forecause_core.support.memo import Memo, remembered
+from forecause_core.support.threads import in_threads
 from forecause_core.targets import ARM_SHARES, Target, fixed_sample
-from forecause_core.threads import in_threads
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from forecause_core.arrays import Flags, Floats, Indices
-from forecause_core.errors import require_choice
+from forecause_core.support.arrays import Flags, Floats, Indices
+from forecause_core.support.errors import require_choice
 
 # How much each population counts the treated, and the controls.
 ARM_SHARES = {"all": (1.0, 1.0), "treated": (1.0, 0.0), "controls": (0.0, 1.0)}

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from forecause_core.errors import ForecauseError
 from forecause_core.examples import EXAMPLES, Example
-from forecause_core.runs.projects import Project
+from forecause_core.storage.projects import Project
+from forecause_core.support.errors import ForecauseError
 from pages.ui import clock, project, shell, state, text, visitor
 from pages.ui.setup import upload
 
@@ -22,7 +22,7 @@ def fit_example(example: Example) -> None:
 
 def reopen() -> None:
     if file := st.file_uploader("Saved analysis. It opens as it was, with no refit."):
-        from forecause_core.runs import saved
+        from forecause_core.storage import saved
 
         state.reopen(saved.read(file), file.name)
         st.switch_page(shell.path("explore"))
@@ -110,7 +110,7 @@ def earlier_files(current: Project, shown: str) -> None:
 
 def its_fits(current: Project) -> None:
     if current.fits:
-        from pages.ui import fits
+        from pages.ui.sections import fits
 
         fits.side_by_side(current)
 

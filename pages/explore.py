@@ -7,7 +7,8 @@ from forecause_core.analysis import Analysis
 from forecause_core.charts import explore as charts
 from forecause_core.charts import gallery
 from forecause_core.wording import findings, tables
-from pages.ui import choices, explanation, headline, live, shell, sidebar, state, text, truth
+from pages.ui import choices, live, shell, sidebar, state, text
+from pages.ui.sections import explanation, headline, truth
 
 shell.require()
 

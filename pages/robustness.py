@@ -5,10 +5,11 @@ import streamlit as st
 from forecause_core.analysis import Analysis
 from forecause_core.charts import gallery
 from forecause_core.charts import robustness as charts
-from forecause_core.progress import Progress
+from forecause_core.support.progress import Progress
 from forecause_core.wording import robustness as sentences
 from forecause_core.wording import tables
-from pages.ui import choices, headline, live, progress, shell, sidebar, state, text
+from pages.ui import choices, live, progress, shell, sidebar, state, text
+from pages.ui.sections import headline
 from pages.ui.sidebar import pins, thresholds
 
 shell.require()

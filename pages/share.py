@@ -4,19 +4,9 @@ from contextlib import suppress
 
 import streamlit as st
 
-from forecause_core.errors import ForecauseError
-from pages.ui import (
-    clock,
-    downloads,
-    headline,
-    links,
-    project,
-    shell,
-    sidebar,
-    state,
-    text,
-    visitor,
-)
+from forecause_core.support.errors import ForecauseError
+from pages.ui import clock, project, shell, sidebar, state, text, visitor
+from pages.ui.sections import downloads, headline, links
 
 shell.require()
 

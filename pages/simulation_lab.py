@@ -6,7 +6,8 @@ from forecause_core.charts import explore as charts
 from forecause_core.simulation.scoring import score
 from forecause_core.wording import findings
 from forecause_core.wording import simulation as sentences
-from pages.ui import choices, lab, lab_data, live, shell, sidebar, text
+from pages.ui import choices, live, shell, sidebar, text
+from pages.ui.sections import lab, lab_data
 
 shell.require()
 

@@ -6,7 +6,8 @@ from forecause_core.analysis import Analysis
 from forecause_core.charts import groups as charts
 from forecause_core.measures import Measure
 from forecause_core.wording import groups as sentences
-from pages.ui import choices, headline, live, rows, shell, sidebar, state, text
+from pages.ui import choices, live, shell, sidebar, state, text
+from pages.ui.sections import headline, rows
 
 shell.require()
 

@@ -6,8 +6,8 @@ import pandas as pd
 
 import forecause_core as fc
 from forecause_core.analysis import Analysis, Request
-from forecause_core.data.study import Role, Study
 from forecause_core.sensitivity.exploring import View
+from forecause_core.study.study import Role, Study
 from tests.browser import ROOT
 
 REFERENCE = ROOT / "tests" / "reference"

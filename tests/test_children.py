@@ -9,9 +9,9 @@ import joblib
 import numpy as np
 import pytest
 
-from forecause_core.children import child_process
-from forecause_core.errors import ForecauseError
-from forecause_core.threads import count_cores
+from forecause_core.support.children import child_process
+from forecause_core.support.errors import ForecauseError
+from forecause_core.support.threads import count_cores
 
 
 def double(parent):

@@ -17,9 +17,9 @@ from forecause_core import assumptions, outcomes
 from forecause_core.analysis import Analysis, Request
 from forecause_core.charts.gallery import gallery
 from forecause_core.cli import main
-from forecause_core.data.sampling import Sampling
 from forecause_core.exports import files, summary
 from forecause_core.simulation.planting import simulate_like
+from forecause_core.study.sampling import Sampling
 from forecause_core.wording import robustness
 from tests.saved_fits import REFERENCE, reference
 

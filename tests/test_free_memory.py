@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 import forecause_core as fc
-from forecause_core import free_memory
+from forecause_core.support import free_memory
 
 GB = 10**9
 STAT = f"anon {GB}\nactive_file {GB // 4}\ninactive_file {GB // 4}\n"

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forecause_core.gram import gram
+from forecause_core.numerics.gram import gram
 
 
 @given(st.integers(0, 9000), st.sampled_from([(1, 2), (0, 1, 3), (-1, -2), (-2, 0, 1), (0,)]))

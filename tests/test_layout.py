@@ -10,9 +10,10 @@ import forecause_core as fc
 from tests.browser import ROOT
 
 LAYERS = [
-    {"errors", "arrays", "progress", "free_memory", "threads", "memo", "children"},
-    {"estimate", "newton", "gram"},
-    {"data", "measures", "targets"},
+    {"support"},
+    {"numerics"},
+    {"reading"},
+    {"study", "measures", "targets"},
     {"confounders"},
     {"fitting"},
     {"outcomes"},
@@ -23,6 +24,7 @@ LAYERS = [
     {"methods"},
     {"simulation"},
     {"examples"},
+    {"storage"},
     {"runs"},
     {"analysis"},
     {"wording"},
@@ -34,22 +36,26 @@ LAYERS = [
 RANK = {name: rank for rank, layer in enumerate(LAYERS) for name in layer}
 
 # What any page may import of the core: the analysis, its words and charts, and the stored runs.
-FACE = {"analysis", "wording", "charts", "exports", "runs"} | {
-    "arrays",
+FACE = {"analysis", "wording", "charts", "exports", "storage", "runs"} | {
+    "support.arrays",
     "confounders",
-    "data.study",
-    "errors",
-    "estimate",
+    "study.study",
+    "support.errors",
+    "numerics.estimate",
     "fitting.settings",
     "measures",
     "posterior",
-    "progress",
+    "support.progress",
 }
 # What a few modules may import besides, by how their names under ``pages`` start.
 WIDER_FACE = {
-    ("data", "ui.setup", "ui.fit_summary", "ui.links"): {"data", "examples"},
-    ("other_methods", "ui.method_"): {"methods", "outcomes"},
-    ("simulation_lab", "ui.lab"): {"simulation"},
+    ("data", "ui.setup", "ui.sections.fit_summary", "ui.sections.links"): {
+        "reading",
+        "study",
+        "examples",
+    },
+    ("other_methods", "ui.sections.method_"): {"methods", "outcomes"},
+    ("simulation_lab", "ui.sections.lab"): {"simulation"},
     ("ui.sidebar",): {"outcomes", "assumptions", "sensitivity.effects", "diagnostics.checks"},
     ("ui.progress",): {"outcomes"},
     ("ui.shell",): {"sensitivity.exploring"},

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from forecause_core import memo
+from forecause_core.support import memo
 
 MB = 2**20
 

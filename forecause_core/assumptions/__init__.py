@@ -4,8 +4,8 @@ from forecause_core.assumptions.base import Assumption, Given
 from forecause_core.assumptions.confounder.assumption import HiddenConfounder
 from forecause_core.assumptions.confounder.ordered import ConfounderAtThresholds
 from forecause_core.assumptions.tilting.assumption import Tilt
-from forecause_core.errors import ForecauseError
 from forecause_core.outcomes.base import Outcome
+from forecause_core.support.errors import ForecauseError
 
 KINDS: dict[str, type[Assumption]] = {
     kind.key: kind for kind in (HiddenConfounder, ConfounderAtThresholds, Tilt)

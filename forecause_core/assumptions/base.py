@@ -12,11 +12,11 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import pandas as pd
 
-from forecause_core.arrays import Floats, Indices
 from forecause_core.confounders import Confounder
-from forecause_core.errors import ForecauseError
 from forecause_core.measures import Measure
 from forecause_core.posterior import Fit
+from forecause_core.support.arrays import Floats, Indices
+from forecause_core.support.errors import ForecauseError
 from forecause_core.targets import Target
 
 # The sign of a strength that lowers the effect, and of one that raises it.

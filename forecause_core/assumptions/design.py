@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtrit
 
-from forecause_core.arrays import Floats, Indices
-from forecause_core.data.sampling import Sampling
-from forecause_core.estimate import TAILS
-from forecause_core.memo import remembered
+from forecause_core.numerics.estimate import TAILS
 from forecause_core.posterior import Fit
+from forecause_core.study.sampling import Sampling
+from forecause_core.support.arrays import Floats, Indices
+from forecause_core.support.memo import remembered
 from forecause_core.targets import Target
 
 # With fewer independent units than this in an arm, a group's spread cannot be estimated.

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forecause_core.arrays import Floats, Indices
-from forecause_core.data.design import model_matrix
 from forecause_core.posterior import Fit
+from forecause_core.study.model_matrix import model_matrix
+from forecause_core.support.arrays import Floats, Indices
 from forecause_core.targets import fixed_sample
 
 

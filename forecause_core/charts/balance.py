@@ -1,7 +1,7 @@
 """How far apart the arms are on each covariate, before any adjustment."""
 
 from forecause_core.charts import figure as fig
-from forecause_core.data.study import Study
+from forecause_core.study.study import Study
 from forecause_core.wording.audit import IMBALANCE, by_imbalance, term
 
 _LABEL = 36

@@ -6,8 +6,8 @@ import numpy as np
 
 from forecause_core.charts import figure as fig
 from forecause_core.charts.comparison import effect_axis, unit
-from forecause_core.data.study import Role, Study
 from forecause_core.methods.biprobit import TOLERATED_DROP, Biprobit, Profile
+from forecause_core.study.study import Role, Study
 
 _RHO = "rho, the correlation of the two errors"
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from forecause_core.arrays import Floats
 from forecause_core.charts import figure as fig
 from forecause_core.charts.figure import Figure
 from forecause_core.charts.scales import Scale
@@ -13,6 +12,7 @@ from forecause_core.diagnostics.checks import by_chain, overlap
 from forecause_core.diagnostics.prediction import TARGETS, Roc, roc_curves
 from forecause_core.posterior import Fit
 from forecause_core.sensitivity.exploring import View
+from forecause_core.support.arrays import Floats
 
 
 def trace(view: View) -> Figure:

@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from forecause_core.arrays import Floats
 from forecause_core.charts import figure as fig
 from forecause_core.charts.figure import Figure, Trace
 from forecause_core.charts.scales import Scale
 from forecause_core.confounders import Confounder, Normal
-from forecause_core.memo import remembered
 from forecause_core.outcomes.base import ARM_NAMES
 from forecause_core.sensitivity.effects import Effects
 from forecause_core.sensitivity.exploring import View
+from forecause_core.support.arrays import Floats
+from forecause_core.support.memo import remembered
 
 _BINS, _LIVE_BINS, _OUTCOME_BINS, _POINTS, _HEIGHT = 40, 110, 60, 250, 270
 _LEVELS = np.linspace(0.1, 0.9, 9).tolist()

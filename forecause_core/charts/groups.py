@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from forecause_core.arrays import Floats
 from forecause_core.charts import figure as fig
 from forecause_core.charts.explore import smoothed
 from forecause_core.charts.figure import Figure
 from forecause_core.charts.scales import Scale
-from forecause_core.estimate import Estimate
 from forecause_core.measures import Measure
+from forecause_core.numerics.estimate import Estimate
 from forecause_core.sensitivity.subgroups import Node, Subgroups
+from forecause_core.support.arrays import Floats
 from forecause_core.wording.groups import size
 
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from forecause_core.charts import figure as fig
 from forecause_core.charts.comparison import effect_axis, unit
-from forecause_core.data.study import Study
 from forecause_core.methods.oster import Moments
+from forecause_core.study.study import Study
 
 
 def stability(moments: Moments, delta: float, rmax: float, study: Study) -> fig.Figure:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from forecause_core.arrays import Floats
 from forecause_core.assumptions.base import Path
 from forecause_core.charts import figure as fig
 from forecause_core.charts.figure import Figure, Trace
@@ -17,6 +16,7 @@ from forecause_core.sensitivity.benchmarks import Benchmark
 from forecause_core.sensitivity.curves import Contour, Curve
 from forecause_core.sensitivity.effects import Effects, adjusted
 from forecause_core.sensitivity.tipping import TippingPoint
+from forecause_core.support.arrays import Floats
 from forecause_core.targets import fixed_sample
 from forecause_core.wording.groups import size
 

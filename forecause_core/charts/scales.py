@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from forecause_core.arrays import Floats
 from forecause_core.charts import figure
 from forecause_core.measures import Measure
+from forecause_core.support.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import Any
 
 from forecause_core.commands import assumption_options, output_options, study_options
 from forecause_core.commands.terminal import progress_printer
-from forecause_core.errors import ForecauseError
 from forecause_core.fitting.settings import DISTRIBUTIONS, ENGINES, MODELS, MONOTONE_SIGNS, Settings
+from forecause_core.support.errors import ForecauseError
 
 _EXPERT = {
     "seed": "the same seed gives the same numbers",
@@ -53,8 +53,8 @@ def run(args: argparse.Namespace) -> None:
     from forecause_core.exports import summary
     from forecause_core.outcomes import kind_of
     from forecause_core.runs.fits import fit_study
-    from forecause_core.runs.saved import SUFFIX, Saved, read
     from forecause_core.sensitivity.benchmarks import checked_columns
+    from forecause_core.storage.saved import SUFFIX, Saved, read
     from forecause_core.wording.audit import audit_text
 
     asked: dict[str, Any] = {each.name: getattr(args, each.name, None) for each in fields(Settings)}

@@ -4,12 +4,12 @@ import argparse
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from forecause_core.errors import ForecauseError
+from forecause_core.support.errors import ForecauseError
 
 if TYPE_CHECKING:
     from forecause_core.assumptions.base import Given
-    from forecause_core.data.study import Study
     from forecause_core.posterior import Fit
+    from forecause_core.study.study import Study
 
 _SELECTION = {
     "share": "on the outcome, such as 0.02",

@@ -11,8 +11,8 @@ from forecause_core.commands import assumption_options, study_options
 from forecause_core.commands.terminal import progress_printer
 
 if TYPE_CHECKING:
-    from forecause_core.data.study import Study
     from forecause_core.methods.finding import Finding
+    from forecause_core.study.study import Study
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,11 +6,11 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from forecause_core.errors import ForecauseError
+from forecause_core.support.errors import ForecauseError
 
 if TYPE_CHECKING:
     from forecause_core.analysis import Analysis
-    from forecause_core.runs.saved import Saved
+    from forecause_core.storage.saved import Saved
 
 # Each option's endings, and its purpose.
 _OUTPUTS = {
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def check(args: argparse.Namespace, reopened: bool) -> None:
     """Refuse, before the fit, a file that could not or must not be written."""
-    from forecause_core.runs.files import check_writable
+    from forecause_core.storage.files import check_writable
 
     taken = {Path(args.file).expanduser().resolve(): "the input file"}
     for name, path in _wanted(args).items():
@@ -49,8 +49,8 @@ def check(args: argparse.Namespace, reopened: bool) -> None:
 def write(args: argparse.Namespace, saved: "Saved", analysis: "Analysis") -> None:
     from forecause_core.exports import files
     from forecause_core.exports.script import script
-    from forecause_core.runs.files import replacing
-    from forecause_core.runs.saved import write as write_saved
+    from forecause_core.storage.files import replacing
+    from forecause_core.storage.saved import write as write_saved
 
     for name, path in _wanted(args).items():
         with replacing(path) as file:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from forecause_core.commands import study_options
 from forecause_core.commands.terminal import progress_printer
-from forecause_core.errors import ForecauseError
+from forecause_core.support.errors import ForecauseError
 
 if TYPE_CHECKING:
     from forecause_core.simulation.suites import Cell

@@ -5,10 +5,10 @@ import csv
 import sys
 from typing import TYPE_CHECKING
 
-from forecause_core.errors import ForecauseError
+from forecause_core.support.errors import ForecauseError
 
 if TYPE_CHECKING:
-    from forecause_core.data.study import Study
+    from forecause_core.study.study import Study
 
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 
@@ -150,8 +150,8 @@ def add_arguments(parser: argparse.ArgumentParser, saved: bool = False) -> None:
 
 def load_study(args: argparse.Namespace) -> "Study":
     """The study that the options describe. How the file was read goes to standard error."""
-    from forecause_core.data.reading import read_table
-    from forecause_core.data.setup import prepare_study
+    from forecause_core.reading.tables import read_table
+    from forecause_core.study.setup import prepare_study
 
     if args.treatment is None or args.outcome is None:
         raise ForecauseError("Name the two columns, with --treatment and --outcome.")

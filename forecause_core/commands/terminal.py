@@ -2,7 +2,7 @@
 
 import sys
 
-from forecause_core.progress import Listener, Progress
+from forecause_core.support.progress import Listener, Progress
 
 
 def progress_printer() -> Listener:

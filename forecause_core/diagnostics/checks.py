@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from forecause_core.arrays import Flags, Floats
-from forecause_core.estimate import TAILS, Estimate
 from forecause_core.fitting.convergence import Convergence
 from forecause_core.measures import Measure
-from forecause_core.memo import remembered
+from forecause_core.numerics.estimate import TAILS, Estimate
 from forecause_core.posterior import Fit, require_fit
 from forecause_core.sensitivity.effects import Effects
 from forecause_core.sensitivity.groups import require_effects
+from forecause_core.support.arrays import Flags, Floats
+from forecause_core.support.memo import remembered
 from forecause_core.targets import ARM_SHARES
 
 # With more of a population than this unsupported, its effect is called extrapolation.

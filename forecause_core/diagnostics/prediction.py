@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from forecause_core.arrays import Flags, Floats, Indices
-from forecause_core.data.study import Study
-from forecause_core.errors import ForecauseError
 from forecause_core.fitting.chain import Chain
 from forecause_core.fitting.problem import Problem
 from forecause_core.fitting.sampling import build_problem
 from forecause_core.fitting.settings import THIN, Settings
 from forecause_core.outcomes import kind_of
 from forecause_core.posterior import Fit, require_fit
-from forecause_core.progress import Listener, Progress
+from forecause_core.study.study import Study
+from forecause_core.support.arrays import Flags, Floats, Indices
+from forecause_core.support.errors import ForecauseError
+from forecause_core.support.progress import Listener, Progress
 
 TARGETS = ("propensity", "risk_treated", "risk_control")
 LEARNERS = ("BART", "Logistic regression", "Gradient boosting")

@@ -13,9 +13,9 @@ from forecause_core.assumptions.base import Given
 from forecause_core.confounders import Confounder
 from forecause_core.exports.sections import sections
 from forecause_core.posterior import Fit
-from forecause_core.runs.files import check_writable, replacing
 from forecause_core.sensitivity.benchmarks import ColumnNames
 from forecause_core.sensitivity.effects import Scenario
+from forecause_core.storage.files import check_writable, replacing
 from forecause_core.wording import findings, words
 
 _TEMPLATES = jinja2.Environment(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from forecause_core.analysis import Analysis
-from forecause_core.estimate import Estimate
+from forecause_core.numerics.estimate import Estimate
 from forecause_core.sensitivity.effects import Effects
 from forecause_core.wording import comparison, findings, groups, robustness
 

@@ -10,9 +10,9 @@ from numbers import Integral, Real
 from typing import Any
 
 from forecause_core.analysis import Analysis
-from forecause_core.runs.provenance import versions
 from forecause_core.runs.tasks import data_hash
 from forecause_core.sensitivity.benchmarks import MULTIPLES
+from forecause_core.storage.provenance import versions
 
 _SCRIPT = '''\
 """Reproduce an analysis from its saved file. With --refit, sample again from the saved rows too.

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from forecause_core.errors import ForecauseError
+from forecause_core.support.errors import ForecauseError
 
 # A spreadsheet reads a CSV cell that starts with one of these as a formula. Where the decimal mark
 # is a comma, it also starts a cell after each semicolon or line break, whatever the quotes say.

@@ -1,10 +1,10 @@
 """Refuse, before any slow work, a study that this model or this machine cannot fit."""
 
-from forecause_core.data.study import Study
-from forecause_core.errors import ForecauseError
 from forecause_core.fitting.draw_buffer import check_room
 from forecause_core.fitting.settings import Settings, bartz_installed
-from forecause_core.free_memory import free_bytes
+from forecause_core.study.study import Study
+from forecause_core.support.errors import ForecauseError
+from forecause_core.support.free_memory import free_bytes
 
 # For each outcome model: the arrays of draws that it keeps, and its forests with the propensity's.
 _SIZES = {"normal": (3, 3), "two_part": (5, 5), "single_forest": (3, 2), "ordered": (3, 3)}

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import ndtr
 
-from forecause_core.arrays import Floats
 from forecause_core.fitting import continuous_models, models, ordered
 from forecause_core.fitting.problem import Problem
 from forecause_core.fitting.settings import PROBIT_LIMIT, THIN
+from forecause_core.support.arrays import Floats
 
 OUTCOME_MODELS: dict[str, type[models.OutcomeModel]] = {
     "causal_forest": models.CausalForest,

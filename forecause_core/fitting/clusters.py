@@ -8,11 +8,11 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtr, ndtri
 
-from forecause_core.arrays import Flags, Floats
 from forecause_core.fitting.features import side_by_side
 from forecause_core.fitting.groups import Groups
 from forecause_core.fitting.linear import LinearTerms
-from forecause_core.gram import gram
+from forecause_core.numerics.gram import gram
+from forecause_core.support.arrays import Flags, Floats
 
 # The intercepts' SD has a half-normal(1) prior, cut off here.
 _LARGEST_SD = 12.0

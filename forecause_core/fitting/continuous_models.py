@@ -6,14 +6,14 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtr
 
-from forecause_core.arrays import Flags, Floats
-from forecause_core.errors import ForecauseError
 from forecause_core.fitting.features import Predictors
 from forecause_core.fitting.forests.base import Forest
 from forecause_core.fitting.linear import LinearTerms
 from forecause_core.fitting.models import PROPENSITY_SDS, Draw, OutcomeModel, PerArm
 from forecause_core.fitting.problem import Problem
 from forecause_core.fitting.residuals import Residuals
+from forecause_core.support.arrays import Flags, Floats
+from forecause_core.support.errors import ForecauseError
 
 COMPONENTS = 24
 # In units of the arm's own SD: the noise's prior guess, with the weight of three rows, and the

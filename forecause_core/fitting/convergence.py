@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forecause_core.arrays import Floats
+from forecause_core.support.arrays import Floats
 
 MAX_RHAT = 1.05
 MIN_EFFECTIVE_DRAWS = 200

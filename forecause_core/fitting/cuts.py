@@ -4,9 +4,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtr, ndtri
 
-from forecause_core.arrays import Flags, Floats
-from forecause_core.data.categories import Categories
 from forecause_core.fitting.probit import overrelax_latents
+from forecause_core.study.categories import Categories
+from forecause_core.support.arrays import Flags, Floats
 
 # The prior SD of the mean of an arm's cuts, about that of the pooled cuts.
 _SHIFT_SD = 1.0

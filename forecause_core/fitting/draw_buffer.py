@@ -11,8 +11,8 @@ from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
-from forecause_core.arrays import Floats, Indices
-from forecause_core.errors import ForecauseError
+from forecause_core.support.arrays import Floats, Indices
+from forecause_core.support.errors import ForecauseError
 
 # The most bytes of one array that wait in memory.
 IN_MEMORY = 50 * 2**20

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forecause_core.arrays import Flags, Floats
+from forecause_core.support.arrays import Flags, Floats
 
 
 @dataclass(frozen=True, eq=False)

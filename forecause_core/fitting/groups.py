@@ -5,9 +5,9 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import ndtri
 
-from forecause_core.arrays import Flags, Floats, Indices
-from forecause_core.errors import ForecauseError
 from forecause_core.fitting.features import side_by_side
+from forecause_core.support.arrays import Flags, Floats, Indices
+from forecause_core.support.errors import ForecauseError
 
 
 class Groups:

@@ -7,8 +7,8 @@ covariates in the estimate. Linear terms take up the slopes, and the trees fit w
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtrs
 
-from forecause_core.arrays import Flags, Floats
-from forecause_core.gram import gram
+from forecause_core.numerics.gram import gram
+from forecause_core.support.arrays import Flags, Floats
 
 
 class LinearTerms:

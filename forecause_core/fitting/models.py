@@ -8,8 +8,6 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtr, ndtri
 
-from forecause_core.arrays import Flags, Floats
-from forecause_core.data.study import Study
 from forecause_core.fitting.clusters import (
     ClusteredTerms,
     between_cluster_terms,
@@ -23,6 +21,8 @@ from forecause_core.fitting.probit import ProbitSampler
 from forecause_core.fitting.problem import Problem
 from forecause_core.fitting.terms import smooth_terms
 from forecause_core.fitting.weights import multiply_odds
+from forecause_core.study.study import Study
+from forecause_core.support.arrays import Flags, Floats
 
 # Prior SDs on the probit scale. docs/method.md gives the reasons.
 INTERCEPT_SD = 2.0

@@ -7,15 +7,15 @@ import pandas as pd
 from numpy.random import Generator
 from scipy.special import ndtr, ndtri
 
-from forecause_core.arrays import Flags, Floats
-from forecause_core.data.categories import Categories, categories
-from forecause_core.data.study import Study
-from forecause_core.errors import ForecauseError
 from forecause_core.fitting.cuts import Cuts, normal_scores, pooled_cuts
 from forecause_core.fitting.features import Predictors
 from forecause_core.fitting.models import CausalForest, Draw
 from forecause_core.fitting.probit import OVERRELAXATION
 from forecause_core.fitting.problem import Problem
+from forecause_core.study.categories import Categories, categories
+from forecause_core.study.study import Study
+from forecause_core.support.arrays import Flags, Floats
+from forecause_core.support.errors import ForecauseError
 
 # The prior guess at the noise's SD, in normal scores, and the rows that it is worth: where every
 # latent lies between two cuts, and where none does. That is a probit, whose priors assume SD 1.

@@ -11,10 +11,10 @@ from contextlib import contextmanager
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from forecause_core.arrays import Flags, Floats
 from forecause_core.fitting.clusters import ClusteredTerms
 from forecause_core.fitting.forests.base import Forest
 from forecause_core.fitting.linear import LinearTerms
+from forecause_core.support.arrays import Flags, Floats
 
 OVERRELAXATION = 0.85
 _FRESH_EVERY = 16

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from forecause_core.arrays import Flags, Floats
 from forecause_core.fitting.features import Predictors
 from forecause_core.fitting.forests.base import ForestFactory
 from forecause_core.fitting.groups import Groups
 from forecause_core.fitting.weights import Weighting
+from forecause_core.support.arrays import Flags, Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from forecause_core.arrays import Indices
-from forecause_core.children import Channel, Child, child_process
 from forecause_core.fitting.chain import Chain
 from forecause_core.fitting.problem import Problem
+from forecause_core.support.arrays import Indices
+from forecause_core.support.children import Channel, Child, child_process
 
 # From this many rows, no chain runs in this process: only a process that ends gives back all of its
 # memory, and the draws will need it.

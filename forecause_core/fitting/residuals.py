@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from forecause_core.arrays import Floats
+from forecause_core.support.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,10 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from forecause_core.arrays import Floats, Indices
-from forecause_core.data.design import model_matrix
-from forecause_core.data.study import Study
-from forecause_core.errors import ForecauseError
 from forecause_core.fitting.capacity import check_capacity
 from forecause_core.fitting.chain import OUTCOME_MODELS
 from forecause_core.fitting.convergence import Convergence
@@ -21,8 +17,12 @@ from forecause_core.fitting.processes import Chains, parallel_chains
 from forecause_core.fitting.settings import THIN, Settings
 from forecause_core.fitting.terms import rough_effect
 from forecause_core.fitting.weights import Weighting
-from forecause_core.progress import Listener, Progress, ignore
-from forecause_core.threads import count_cores
+from forecause_core.study.model_matrix import model_matrix
+from forecause_core.study.study import Study
+from forecause_core.support.arrays import Floats, Indices
+from forecause_core.support.errors import ForecauseError
+from forecause_core.support.progress import Listener, Progress, ignore
+from forecause_core.support.threads import count_cores
 
 # The most rows that the provisional effect is computed from.
 _ROUGH_ROWS = 50_000

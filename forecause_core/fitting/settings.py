@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from numbers import Integral
 
-from forecause_core.errors import ForecauseError
+from forecause_core.support.errors import ForecauseError
 
 # Part of every cache key. Raise it when the same study and settings would give other draws.
 MODEL_VERSION = 2

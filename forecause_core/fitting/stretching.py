@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from numpy.random import Generator
 
-from forecause_core.arrays import Floats
+from forecause_core.support.arrays import Floats
 
 
 @njit(cache=True, error_model="numpy")

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import expit
 
-from forecause_core.arrays import Flags, Floats, Indices
 from forecause_core.fitting.features import linear_features, side_by_side
-from forecause_core.gram import gram
-from forecause_core.newton import Point, maximise
+from forecause_core.numerics.gram import gram
+from forecause_core.numerics.newton import Point, maximise
+from forecause_core.support.arrays import Flags, Floats, Indices
 
 _MOST_PRODUCTS = 10
 # Each sweep factorises a matrix of this order. The trees still see every column.

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forecause_core.arrays import Flags, Floats, Indices
 from forecause_core.fitting.features import Predictors, linear_features, side_by_side
 from forecause_core.fitting.terms import smooth_terms, strongest
-from forecause_core.gram import gram
-from forecause_core.newton import Point, maximise
+from forecause_core.numerics.gram import gram
+from forecause_core.numerics.newton import Point, maximise
+from forecause_core.support.arrays import Flags, Floats, Indices
 
 # Where a covariate's slope on the log weight may change, as ranks.
 _KNOTS = (1 / 3, 2 / 3)

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from forecause_core.arrays import Floats
-from forecause_core.errors import ForecauseError
 from forecause_core.methods.biprobit import Biprobit, Profile, biprobit, summarise
 from forecause_core.methods.finding import Finding, Method, Threshold
 from forecause_core.methods.probit import outcome_probit, probit
 from forecause_core.methods.sample import NotApplicable, Sample
-from forecause_core.newton import Point, maximise
+from forecause_core.numerics.newton import Point, maximise
+from forecause_core.support.arrays import Floats
+from forecause_core.support.errors import ForecauseError
 
 
 @dataclass(frozen=True)

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from forecause_core.arrays import Floats, Indices
-from forecause_core.data.design import model_matrix
-from forecause_core.data.study import Study
-from forecause_core.errors import ForecauseError
-from forecause_core.estimate import TAILS, Estimate
 from forecause_core.fitting.convergence import MAX_RHAT, Convergence
 from forecause_core.fitting.features import tree_features
 from forecause_core.methods.finding import Finding, Inputs, Method
 from forecause_core.methods.options import MethodOptions, column
 from forecause_core.methods.sample import MOST_DUMMIES, NotApplicable, wide_categories
-from forecause_core.progress import Listener, Progress, ignore
+from forecause_core.numerics.estimate import TAILS, Estimate
+from forecause_core.study.model_matrix import model_matrix
+from forecause_core.study.study import Study
+from forecause_core.support.arrays import Floats, Indices
+from forecause_core.support.errors import ForecauseError
+from forecause_core.support.progress import Listener, Progress, ignore
 
 _FEWEST_ROWS = 20
 

@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 from scipy.interpolate import CubicSpline
 from scipy.special import ndtr
 
-from forecause_core.arrays import Floats
-from forecause_core.errors import ForecauseError
-from forecause_core.estimate import Estimate
 from forecause_core.methods.bivariate import Likelihood, require_rho
 from forecause_core.methods.sample import NotApplicable, Sample, wald
-from forecause_core.newton import Point, maximise
-from forecause_core.threads import one_blas_thread
+from forecause_core.numerics.estimate import Estimate
+from forecause_core.numerics.newton import Point, maximise
+from forecause_core.support.arrays import Floats
+from forecause_core.support.errors import ForecauseError
+from forecause_core.support.threads import one_blas_thread
 
 GRID = np.arange(-9, 10) / 10
 # The likelihood-ratio test at 5% accepts any rho within this much of the highest log-likelihood.

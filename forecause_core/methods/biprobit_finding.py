@@ -5,14 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from forecause_core.data.design import model_matrix
-from forecause_core.errors import ForecauseError
 from forecause_core.methods.biprobit import GRID, Biprobit, Profile, biprobit
 from forecause_core.methods.bivariate import LARGEST_RHO
 from forecause_core.methods.finding import Finding, Inputs, Method, Threshold
 from forecause_core.methods.options import column
 from forecause_core.methods.ours import implied_rho
 from forecause_core.methods.sample import NotApplicable, Sample
+from forecause_core.study.model_matrix import model_matrix
+from forecause_core.support.errors import ForecauseError
 
 _WEAK_INSTRUMENT = 10
 _MOST_LEVELS = 100

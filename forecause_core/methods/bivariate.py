@@ -9,8 +9,6 @@ from numpy.typing import ArrayLike
 from scipy.linalg import block_diag
 from scipy.special import log_ndtr, logsumexp, ndtr, owens_t, roots_laguerre
 
-from forecause_core.arrays import Floats
-from forecause_core.errors import ForecauseError
 from forecause_core.methods.linear import Columns, independent
 from forecause_core.methods.probit import (
     log_density,
@@ -20,8 +18,10 @@ from forecause_core.methods.probit import (
     require_cases,
 )
 from forecause_core.methods.sample import NotApplicable, Sample
-from forecause_core.newton import Point
-from forecause_core.threads import in_threads
+from forecause_core.numerics.newton import Point
+from forecause_core.support.arrays import Floats
+from forecause_core.support.errors import ForecauseError
+from forecause_core.support.threads import in_threads
 
 LARGEST_RHO = 0.99
 # Owen's formula is a difference of terms near 1/2, so below this it has few digits left.

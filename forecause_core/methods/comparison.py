@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pkgutil import resolve_name
 
-from forecause_core.data.study import Study
-from forecause_core.errors import ForecauseError, require_choice
 from forecause_core.methods import ours
 from forecause_core.methods.finding import Finding, Inputs, Method
 from forecause_core.methods.options import MethodOptions
 from forecause_core.methods.sample import NotApplicable
 from forecause_core.outcomes import KINDS, kind_of
+from forecause_core.study.study import Study
+from forecause_core.support.errors import ForecauseError, require_choice
 
 # Where each method is declared, in the order in which they run: quickest first.
 _DECLARATIONS = (

@@ -10,9 +10,6 @@ import joblib
 import numpy as np
 from statsmodels.duration.hazard_regression import PHReg
 
-from forecause_core.arrays import Flags, Floats
-from forecause_core.estimate import Estimate
-from forecause_core.memo import Memo
 from forecause_core.methods.evalue import RARE, from_hazard_ratio
 from forecause_core.methods.finding import Finding, Inputs, Method, Ratio
 from forecause_core.methods.kaplan_meier import (
@@ -25,8 +22,11 @@ from forecause_core.methods.kaplan_meier import (
 from forecause_core.methods.options import members
 from forecause_core.methods.regression import evalue_thresholds
 from forecause_core.methods.sample import NotApplicable, Sample, sums_by, wald_ratio
-from forecause_core.newton import Point, maximise
-from forecause_core.threads import one_blas_thread
+from forecause_core.numerics.estimate import Estimate
+from forecause_core.numerics.newton import Point, maximise
+from forecause_core.support.arrays import Flags, Floats
+from forecause_core.support.memo import Memo
+from forecause_core.support.threads import one_blas_thread
 
 # statsmodels loops in Python over the distinct event times, and takes rows x terms^2 for each step.
 MOST_TIMES = 2_000

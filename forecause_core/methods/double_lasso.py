@@ -6,11 +6,11 @@ from itertools import combinations_with_replacement, compress
 
 import numpy as np
 
-from forecause_core.estimate import Estimate
 from forecause_core.methods.finding import Finding, Inputs, Method
 from forecause_core.methods.lasso import PENALTIES, select
 from forecause_core.methods.linear import REDUNDANT
 from forecause_core.methods.sample import NotApplicable, Sample, wald
+from forecause_core.numerics.estimate import Estimate
 
 # The expanded matrix and its cross-products are held in memory several times over.
 _MOST_TERMS, _MOST_CELLS = 3_000, 30_000_000

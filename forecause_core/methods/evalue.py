@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from forecause_core.errors import ForecauseError
-from forecause_core.estimate import Estimate
+from forecause_core.numerics.estimate import Estimate
+from forecause_core.support.errors import ForecauseError
 
 # An outcome is rare when under this share of rows have it by the end of follow-up.
 RARE = 0.15

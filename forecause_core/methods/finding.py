@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
-from forecause_core.data.study import Study
-from forecause_core.estimate import Estimate
 from forecause_core.methods.options import MethodOptions
 from forecause_core.methods.sample import Sample
+from forecause_core.numerics.estimate import Estimate
+from forecause_core.study.study import Study
 
 # Kept while the study is, so that asking again with one option changed redoes one method.
 _SAMPLES: WeakKeyDictionary[Study, Sample] = WeakKeyDictionary()

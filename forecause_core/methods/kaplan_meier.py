@@ -6,10 +6,10 @@ import numpy as np
 from statsmodels.duration.survfunc import CumIncidenceRight
 from statsmodels.stats.proportion import confint_proportions_2indep
 
-from forecause_core.arrays import Floats, Indices
-from forecause_core.estimate import Estimate
 from forecause_core.methods.finding import Finding, Inputs, Method
 from forecause_core.methods.sample import NotApplicable, wald
+from forecause_core.numerics.estimate import Estimate
+from forecause_core.support.arrays import Floats, Indices
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
 

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import ndtri
 from sklearn.linear_model import lasso_path
 
-from forecause_core.arrays import Flags, Floats
-from forecause_core.data.sampling import Sampling
-from forecause_core.errors import require_choice
 from forecause_core.methods.sample import NotApplicable, sums_by
+from forecause_core.study.sampling import Sampling
+from forecause_core.support.arrays import Flags, Floats
+from forecause_core.support.errors import require_choice
 
 PENALTIES = {
     "plugin": "plug-in penalty",

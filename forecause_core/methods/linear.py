@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg, sparse
 
-from forecause_core.arrays import Floats, Indices
-from forecause_core.gram import gram
+from forecause_core.numerics.gram import gram
+from forecause_core.support.arrays import Floats, Indices
 
 # A column is redundant when the others leave less than this share of its sum of squares.
 # Rounding in the cross-products is near 1e-14; a year beside its square leaves about 1e-6.

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forecause_core.arrays import Flags, Floats
-from forecause_core.data.setup import find_columns
-from forecause_core.data.study import Study
-from forecause_core.errors import require_choice
 from forecause_core.fitting.settings import Settings
 from forecause_core.methods.bivariate import require_rho
 from forecause_core.methods.lasso import PENALTIES
+from forecause_core.study.setup import find_columns
+from forecause_core.study.study import Study
+from forecause_core.support.arrays import Flags, Floats
+from forecause_core.support.errors import require_choice
 
 
 @dataclass(frozen=True)

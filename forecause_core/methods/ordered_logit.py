@@ -7,14 +7,14 @@ maximise the likelihood ourselves.
 import numpy as np
 from scipy.special import expit, logit
 
-from forecause_core.arrays import Floats
-from forecause_core.estimate import Estimate
-from forecause_core.gram import gram
 from forecause_core.methods.evalue import from_odds_ratio
 from forecause_core.methods.finding import Finding, Inputs, Method, Ratio
 from forecause_core.methods.regression import evalue_thresholds
 from forecause_core.methods.sample import NotApplicable, Sample, wald_ratio
-from forecause_core.newton import Point, maximise
+from forecause_core.numerics.estimate import Estimate
+from forecause_core.numerics.gram import gram
+from forecause_core.numerics.newton import Point, maximise
+from forecause_core.support.arrays import Floats
 
 _FEWEST_PER_TERM = 2
 # A log odds ratio whose standard error passes this has run off to infinity.

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from forecause_core.arrays import Flags, Floats
-from forecause_core.errors import ForecauseError
-from forecause_core.estimate import TAILS, Estimate
 from forecause_core.methods.finding import Finding, Method, Threshold
 from forecause_core.methods.sample import Sample, Sums, t_over_normal
-from forecause_core.threads import in_threads, one_blas_thread
+from forecause_core.numerics.estimate import TAILS, Estimate
+from forecause_core.support.arrays import Flags, Floats
+from forecause_core.support.errors import ForecauseError
+from forecause_core.support.threads import in_threads, one_blas_thread
 
 RESAMPLES = 400
 _AT_ONCE = 16

@@ -3,17 +3,17 @@
 from dataclasses import replace
 
 from forecause_core import assumptions
-from forecause_core.arrays import Floats, Indices
 from forecause_core.assumptions.confounder.assumption import DIRECTIONS
 from forecause_core.confounders import Normal, rho_from_sd, sd_from_rho
-from forecause_core.data.study import Study
-from forecause_core.errors import require_choice
 from forecause_core.methods.finding import Finding, Inputs, Method, Threshold
 from forecause_core.methods.options import MethodOptions
 from forecause_core.outcomes import KINDS, kind_of
 from forecause_core.posterior import Fit
 from forecause_core.sensitivity.effects import Effects, solve
 from forecause_core.sensitivity.tipping import tipping_point
+from forecause_core.study.study import Study
+from forecause_core.support.arrays import Floats, Indices
+from forecause_core.support.errors import require_choice
 from forecause_core.targets import ARM_SHARES
 
 _MOST_ROWS_DRAWN = 400

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_ndtr
 
-from forecause_core.arrays import Flags, Floats, Indices
 from forecause_core.methods.linear import Columns
 from forecause_core.methods.sample import NotApplicable, Sample
-from forecause_core.newton import Point, maximise
+from forecause_core.numerics.newton import Point, maximise
+from forecause_core.support.arrays import Flags, Floats, Indices
 
 # Costs RIDGE / 2 times the mean squared index: a hundred-millionth of 10,000 rows' information.
 RIDGE = 1e-4

@@ -9,13 +9,13 @@ from statsmodels.genmod.families import Binomial
 from statsmodels.genmod.generalized_linear_model import GLM
 from statsmodels.stats.proportion import confint_proportions_2indep
 
-from forecause_core.errors import ForecauseError
-from forecause_core.estimate import Estimate
 from forecause_core.methods.evalue import evalues, from_standardised_difference
 from forecause_core.methods.finding import Finding, Inputs, Method, Threshold
 from forecause_core.methods.options import members
 from forecause_core.methods.probit import outcome_probit
 from forecause_core.methods.sample import NotApplicable, Sample, t_over_normal, wald, wald_ratio
+from forecause_core.numerics.estimate import Estimate
+from forecause_core.support.errors import ForecauseError
 
 
 @dataclass(frozen=True)

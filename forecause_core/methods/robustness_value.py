@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from forecause_core.arrays import Floats
-from forecause_core.errors import ForecauseError
-from forecause_core.estimate import Estimate
 from forecause_core.methods.finding import Finding, Method, Threshold
 from forecause_core.methods.sample import Sample, wald
+from forecause_core.numerics.estimate import Estimate
+from forecause_core.support.arrays import Floats
+from forecause_core.support.errors import ForecauseError
 
 
 @dataclass(frozen=True)

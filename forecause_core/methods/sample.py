@@ -11,17 +11,17 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.special import stdtrit
 
-from forecause_core.arrays import Flags, Floats, Indices
-from forecause_core.data.columns import is_category
-from forecause_core.data.design import model_matrix
-from forecause_core.data.sampling import Sampling
-from forecause_core.data.study import Study
-from forecause_core.errors import ForecauseError
-from forecause_core.estimate import TAILS, Estimate
-from forecause_core.memo import Memo
 from forecause_core.methods.linear import REDUNDANT, Columns, independent, leftover
+from forecause_core.numerics.estimate import TAILS, Estimate
 from forecause_core.outcomes import YesNo
-from forecause_core.threads import one_blas_thread
+from forecause_core.reading.columns import is_category
+from forecause_core.study.model_matrix import model_matrix
+from forecause_core.study.sampling import Sampling
+from forecause_core.study.study import Study
+from forecause_core.support.arrays import Flags, Floats, Indices
+from forecause_core.support.errors import ForecauseError
+from forecause_core.support.memo import Memo
+from forecause_core.support.threads import one_blas_thread
 
 T = TypeVar("T")
 # A category with more levels than this is absorbed as fixed effects, instead of becoming dummies.

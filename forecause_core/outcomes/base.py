@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from forecause_core.arrays import Flags, Floats, Indices
-from forecause_core.data.study import Study
-from forecause_core.errors import ForecauseError
 from forecause_core.fitting.settings import Settings
 from forecause_core.measures import Measure, with_minus
+from forecause_core.study.study import Study
+from forecause_core.support.arrays import Flags, Floats, Indices
+from forecause_core.support.errors import ForecauseError
 
 # Every array that has a line for each arm has the treated arm's first.
 TREATED, CONTROL = ARMS = (0, 1)

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 
-from forecause_core.arrays import Flags, Floats
-from forecause_core.data.design import model_matrix
-from forecause_core.data.study import Study
-from forecause_core.errors import ForecauseError
 from forecause_core.fitting.features import linear_features
-from forecause_core.threads import one_blas_thread
+from forecause_core.study.model_matrix import model_matrix
+from forecause_core.study.study import Study
+from forecause_core.support.arrays import Flags, Floats
+from forecause_core.support.errors import ForecauseError
+from forecause_core.support.threads import one_blas_thread
 
 _LEAST_CHANCE = 0.01
 # With more terms than this, each has the same coefficient in both arms.

@@ -9,12 +9,12 @@ import numpy as np
 from scipy.special import ndtr
 
 from forecause_core import measures
-from forecause_core.arrays import Floats, Indices
-from forecause_core.data.study import Study
-from forecause_core.errors import ForecauseError
 from forecause_core.fitting.residuals import Residuals
 from forecause_core.fitting.settings import Settings
 from forecause_core.outcomes.base import Outcome, within
+from forecause_core.study.study import Study
+from forecause_core.support.arrays import Floats, Indices
+from forecause_core.support.errors import ForecauseError
 
 # With this share of zeros, the two-part model is the default.
 MANY_ZEROS = 0.1

@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 from forecause_core import measures
-from forecause_core.arrays import Floats
-from forecause_core.data.columns import level_name, listed
-from forecause_core.data.study import Study
-from forecause_core.errors import ForecauseError
 from forecause_core.outcomes.base import Outcome
 from forecause_core.outcomes.ordered import Average, Ordered, Thresholds
 from forecause_core.outcomes.yes_no import YesNo
+from forecause_core.reading.columns import level_name, listed
+from forecause_core.study.study import Study
+from forecause_core.support.arrays import Floats
+from forecause_core.support.errors import ForecauseError
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from forecause_core import measures
-from forecause_core.arrays import Floats, Indices
-from forecause_core.data.study import Study
 from forecause_core.fitting.settings import Settings
 from forecause_core.measures import Measure
 from forecause_core.outcomes.base import Outcome
 from forecause_core.outcomes.continuous import Continuous
 from forecause_core.outcomes.ordered import ARRAYS, Average, Ordered, Thresholds
+from forecause_core.study.study import Study
+from forecause_core.support.arrays import Floats, Indices
 
 
 class Ladder(NamedTuple):

@@ -8,11 +8,11 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from scipy.special import ndtr
 
-from forecause_core.arrays import Flags, Floats, Indices
-from forecause_core.data.study import Study
-from forecause_core.errors import ForecauseError
 from forecause_core.fitting.settings import Settings
 from forecause_core.outcomes.base import Outcome, within
+from forecause_core.study.study import Study
+from forecause_core.support.arrays import Flags, Floats, Indices
+from forecause_core.support.errors import ForecauseError
 
 ARRAYS = ("probits", "locations", "cuts", "categories")
 _LARGEST_INDEX, _MOST_CUTS = 50, 200

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from forecause_core import measures
-from forecause_core.arrays import Floats, Indices
-from forecause_core.data.study import FollowUp, Study
-from forecause_core.errors import ForecauseError
 from forecause_core.outcomes.base import Outcome
 from forecause_core.outcomes.censoring import Censoring
 from forecause_core.outcomes.ordered import Average, Ordered, Thresholds
 from forecause_core.outcomes.yes_no import YesNo
+from forecause_core.study.study import FollowUp, Study
+from forecause_core.support.arrays import Floats, Indices
+from forecause_core.support.errors import ForecauseError
 
 _STEPS = 32
 # A risk is given only up to a time beyond which each arm still follows this many rows.

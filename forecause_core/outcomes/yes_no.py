@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from forecause_core import measures
-from forecause_core.data.study import Study
-from forecause_core.errors import ForecauseError
 from forecause_core.fitting.settings import Settings
 from forecause_core.outcomes.base import Outcome
+from forecause_core.study.study import Study
+from forecause_core.support.errors import ForecauseError
 
 
 @dataclass(frozen=True, eq=False, repr=False)

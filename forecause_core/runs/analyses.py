@@ -4,14 +4,14 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from forecause_core.data.storage import study_from_bytes, study_to_bytes
-from forecause_core.data.study import Study
 from forecause_core.fitting.settings import Settings
 from forecause_core.posterior import Fit
-from forecause_core.runs import home, projects, saved
 from forecause_core.runs.fits import fit_task, with_named_distribution
-from forecause_core.runs.store import UPLOADS, Entry, owner_of
 from forecause_core.runs.tasks import Task
+from forecause_core.storage import home, projects, saved
+from forecause_core.storage.store import UPLOADS, Entry, owner_of
+from forecause_core.storage.studies import study_from_bytes, study_to_bytes
+from forecause_core.study.study import Study
 
 
 @dataclass(frozen=True, eq=False)

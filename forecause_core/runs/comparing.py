@@ -7,9 +7,6 @@ from typing import Unpack
 import pandas as pd
 
 from forecause_core.assumptions.base import Given
-from forecause_core.data.setup import Names, SetUp, check_keywords, prepare_study
-from forecause_core.data.study import Study
-from forecause_core.errors import ForecauseError
 from forecause_core.fitting.settings import Settings
 from forecause_core.methods import ours
 from forecause_core.methods.bcf import ForestEffects, ForestSettings
@@ -17,9 +14,12 @@ from forecause_core.methods.comparison import findings
 from forecause_core.methods.finding import Finding, Inputs
 from forecause_core.methods.options import MethodOptions
 from forecause_core.posterior import Fit
-from forecause_core.progress import Listener, ignore
 from forecause_core.runs.fits import fit_study
 from forecause_core.runs.tasks import Task
+from forecause_core.study.setup import Names, SetUp, check_keywords, prepare_study
+from forecause_core.study.study import Study
+from forecause_core.support.errors import ForecauseError
+from forecause_core.support.progress import Listener, ignore
 
 
 def compare(

@@ -6,15 +6,15 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from forecause_core.data.setup import Names, SetUp, check_keywords, prepare_study
-from forecause_core.data.study import Study
 from forecause_core.fitting.capacity import check_capacity
 from forecause_core.fitting.settings import Settings
 from forecause_core.outcomes import Continuous, kind_of
 from forecause_core.posterior import Fit, assemble
-from forecause_core.progress import Listener, ignore
 from forecause_core.runs.tasks import Task
-from forecause_core.threads import count_cores
+from forecause_core.study.setup import Names, SetUp, check_keywords, prepare_study
+from forecause_core.study.study import Study
+from forecause_core.support.progress import Listener, ignore
+from forecause_core.support.threads import count_cores
 
 
 def fit(

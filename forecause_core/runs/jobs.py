@@ -12,12 +12,12 @@ import time
 from dataclasses import dataclass, field
 from typing import Literal
 
-from forecause_core.children import STOPPED, Channel, child_process
-from forecause_core.errors import ForecauseError
-from forecause_core.progress import Progress
-from forecause_core.runs import home
-from forecause_core.runs.cache import Arrays
 from forecause_core.runs.tasks import Task
+from forecause_core.storage import home
+from forecause_core.storage.cache import Arrays
+from forecause_core.support.children import STOPPED, Channel, child_process
+from forecause_core.support.errors import ForecauseError
+from forecause_core.support.progress import Progress
 
 
 @dataclass(eq=False)

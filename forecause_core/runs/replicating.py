@@ -13,16 +13,16 @@ import joblib
 import pandas as pd
 
 from forecause_core.diagnostics.checks import convergence
-from forecause_core.errors import ForecauseError
 from forecause_core.fitting.settings import MODEL_VERSION, Settings
-from forecause_core.progress import Listener, Progress, ignore
-from forecause_core.runs.files import atomic_write
 from forecause_core.runs.fits import fit_study
 from forecause_core.sensitivity.effects import solve
 from forecause_core.simulation.designs import Simulation
 from forecause_core.simulation.sampled import SampledSimulation
 from forecause_core.simulation.scoring import score
 from forecause_core.simulation.suites import Cell
+from forecause_core.storage.files import atomic_write
+from forecause_core.support.errors import ForecauseError
+from forecause_core.support.progress import Listener, Progress, ignore
 
 Record = dict[str, Any]
 

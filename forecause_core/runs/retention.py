@@ -7,10 +7,11 @@ import logging
 import time
 from collections.abc import Callable
 
-from forecause_core.runs import analyses, cache, home, tasks
-from forecause_core.runs.files import erase
+from forecause_core.runs import analyses, tasks
 from forecause_core.runs.jobs import QUEUE
-from forecause_core.runs.store import SHARES, UPLOADS, Entry, owner_of
+from forecause_core.storage import cache, home
+from forecause_core.storage.files import erase
+from forecause_core.storage.store import SHARES, UPLOADS, Entry, owner_of
 
 _SWEEP_SECONDS = 600
 

@@ -11,12 +11,12 @@ from typing import Any
 
 import pandas as pd
 
-from forecause_core.data.study import Study
 from forecause_core.fitting.settings import MODEL_VERSION
-from forecause_core.progress import Listener, ignore
-from forecause_core.runs import cache
-from forecause_core.runs.home import StorageError
-from forecause_core.runs.provenance import versions
+from forecause_core.storage import cache
+from forecause_core.storage.home import StorageError
+from forecause_core.storage.provenance import versions
+from forecause_core.study.study import Study
+from forecause_core.support.progress import Listener, ignore
 
 SHELF = "fits"
 

@@ -4,10 +4,10 @@ from dataclasses import asdict
 
 from forecause_core.diagnostics.prediction import Roc, roc_curves
 from forecause_core.fitting.settings import Settings
-from forecause_core.memo import remembered
 from forecause_core.posterior import Fit, require_fit
-from forecause_core.progress import Listener, ignore
 from forecause_core.runs.tasks import Task
+from forecause_core.support.memo import remembered
+from forecause_core.support.progress import Listener, ignore
 
 
 def roc(fit: Fit, progress: Listener | None = None) -> list[Roc]:

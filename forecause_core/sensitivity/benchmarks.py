@@ -11,15 +11,15 @@ import numpy as np
 from forecause_core.assumptions.base import Calibration, Given
 from forecause_core.assumptions.tilting.selection import Selection
 from forecause_core.confounders import Confounder, Normal
-from forecause_core.data.columns import as_list, clean_name
-from forecause_core.data.study import Study
-from forecause_core.errors import ForecauseError
-from forecause_core.estimate import Estimate
-from forecause_core.memo import remembered
+from forecause_core.numerics.estimate import Estimate
 from forecause_core.posterior import Fit
+from forecause_core.reading.columns import as_list, clean_name
 from forecause_core.sensitivity.curves import Course
 from forecause_core.sensitivity.effects import sign_against
 from forecause_core.sensitivity.named import Named, for_json
+from forecause_core.study.study import Study
+from forecause_core.support.errors import ForecauseError
+from forecause_core.support.memo import remembered
 
 # The strengths at which every page and report shows a benchmark.
 MULTIPLES = (1, 2, 3)

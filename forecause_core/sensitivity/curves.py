@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from forecause_core import assumptions
-from forecause_core.arrays import Flags, Floats
 from forecause_core.assumptions.base import SIGNS, Given, Path
 from forecause_core.assumptions.confounder.assumption import DIRECTIONS
 from forecause_core.assumptions.tilting.selection import Selection
-from forecause_core.errors import ForecauseError
 from forecause_core.measures import Measure
-from forecause_core.memo import remembered
 from forecause_core.posterior import Fit, require_fit
 from forecause_core.sensitivity.effects import assume, interval_limits, sign_against
 from forecause_core.sensitivity.named import Named
+from forecause_core.support.arrays import Flags, Floats
+from forecause_core.support.errors import ForecauseError
+from forecause_core.support.memo import remembered
 from forecause_core.targets import Target
 
 

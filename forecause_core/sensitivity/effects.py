@@ -9,20 +9,20 @@ import numpy as np
 import pandas as pd
 
 from forecause_core import assumptions
-from forecause_core.arrays import Floats, Indices
 from forecause_core.assumptions import design
 from forecause_core.assumptions.base import Assumption, Given, Totals
 from forecause_core.assumptions.confounder.assumption import DIRECTION_NAMES
 from forecause_core.assumptions.tilting.selection import Selection
 from forecause_core.confounders import Confounder
-from forecause_core.data.columns import as_list
-from forecause_core.errors import ForecauseError, require_choice
-from forecause_core.estimate import TAILS, Estimate
 from forecause_core.measures import Measure
-from forecause_core.memo import remembered
+from forecause_core.numerics.estimate import TAILS, Estimate
 from forecause_core.outcomes.base import ARM_NAMES
 from forecause_core.posterior import Fit, require_fit
+from forecause_core.reading.columns import as_list
 from forecause_core.sensitivity.named import Named, for_json
+from forecause_core.support.arrays import Floats, Indices
+from forecause_core.support.errors import ForecauseError, require_choice
+from forecause_core.support.memo import remembered
 from forecause_core.targets import Target
 
 LEVELS = (0.1, 0.25, 0.5, 0.75, 0.9)

@@ -5,16 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from forecause_core.arrays import Floats, Indices
 from forecause_core.assumptions.confounder.averages import LARGE
 from forecause_core.confounders import Normal
-from forecause_core.estimate import Estimate
 from forecause_core.fitting.convergence import Convergence
 from forecause_core.measures import Measure
-from forecause_core.memo import remembered
+from forecause_core.numerics.estimate import Estimate
 from forecause_core.posterior import Fit
 from forecause_core.sensitivity.curves import curve
 from forecause_core.sensitivity.effects import Effects, solve
+from forecause_core.support.arrays import Floats, Indices
+from forecause_core.support.memo import remembered
 
 SAMPLE = 3000
 

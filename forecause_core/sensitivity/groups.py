@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from forecause_core.arrays import Floats, Indices
-from forecause_core.data.columns import clean_name
-from forecause_core.data.design import as_numbers
-from forecause_core.errors import ForecauseError
-from forecause_core.estimate import Estimate
 from forecause_core.measures import Measure
-from forecause_core.memo import remembered
+from forecause_core.numerics.estimate import Estimate
 from forecause_core.outcomes.base import CONTROL
 from forecause_core.posterior import Fit
+from forecause_core.reading.columns import clean_name
 from forecause_core.sensitivity.effects import Effects
+from forecause_core.study.model_matrix import as_numbers
+from forecause_core.support.arrays import Floats, Indices
+from forecause_core.support.errors import ForecauseError
+from forecause_core.support.memo import remembered
 
 _MOST_LEVELS, _BINS = 12, 5
 NamedRows = list[tuple[str, Indices]]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, is_dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
-from forecause_core.estimate import Estimate
+from forecause_core.numerics.estimate import Estimate
 
 T = TypeVar("T")
 

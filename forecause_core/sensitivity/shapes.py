@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from forecause_core.arrays import Floats
 from forecause_core.assumptions.confounder.assumption import DIRECTIONS, SD_LIMIT
 from forecause_core.confounders import Confounder, Laplace, Mixture, Normal, Sharkfin
-from forecause_core.errors import ForecauseError
 from forecause_core.posterior import Fit, require_fit
-from forecause_core.progress import Listener, Progress, ignore
 from forecause_core.sensitivity.effects import Effects, adjusted, solve
+from forecause_core.support.arrays import Floats
+from forecause_core.support.errors import ForecauseError
+from forecause_core.support.progress import Listener, Progress, ignore
 
 # A rare enough component can hold all the variance and do nothing, so weights have a minimum.
 MIN_WEIGHT = 0.01

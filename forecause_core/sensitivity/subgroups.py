@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forecause_core.arrays import Flags, Floats, Indices
 from forecause_core.assumptions.confounder.averages import LARGE
-from forecause_core.data.design import as_numbers
-from forecause_core.errors import ForecauseError
-from forecause_core.estimate import Estimate
 from forecause_core.measures import Measure
-from forecause_core.memo import remembered
+from forecause_core.numerics.estimate import Estimate
 from forecause_core.posterior import Fit
 from forecause_core.sensitivity import groups
 from forecause_core.sensitivity.effects import Effects, Scenario
 from forecause_core.sensitivity.exploring import View, kept
 from forecause_core.sensitivity.groups import Group
+from forecause_core.study.model_matrix import as_numbers
+from forecause_core.support.arrays import Flags, Floats, Indices
+from forecause_core.support.errors import ForecauseError
+from forecause_core.support.memo import remembered
 
 _LEVELS = 30
 

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 from scipy.optimize import brentq
 
-from forecause_core.arrays import Floats
 from forecause_core.assumptions.base import SIGNS, Given
 from forecause_core.assumptions.tilting.selection import Selection
-from forecause_core.errors import ForecauseError
-from forecause_core.estimate import TAILS
-from forecause_core.memo import remembered
+from forecause_core.numerics.estimate import TAILS
 from forecause_core.posterior import Fit
 from forecause_core.sensitivity.curves import Course, implied
 from forecause_core.sensitivity.effects import Effects, adjusted
 from forecause_core.sensitivity.named import Named, for_json
+from forecause_core.support.arrays import Floats
+from forecause_core.support.errors import ForecauseError
+from forecause_core.support.memo import remembered
 
 
 @dataclass(frozen=True, repr=False)

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from forecause_core.arrays import Flags, Floats
 from forecause_core.confounders import Confounder, Normal
-from forecause_core.data.limits import MAX_ROWS
-from forecause_core.data.study import Role, Study
-from forecause_core.errors import ForecauseError
 from forecause_core.posterior import Fit
+from forecause_core.reading.limits import MAX_ROWS
+from forecause_core.study.study import Role, Study
+from forecause_core.support.arrays import Flags, Floats
+from forecause_core.support.errors import ForecauseError
 
 # The treatment index g, the untreated outcome index b0, and the effect b1 - b0.
 Indices3 = tuple[Floats, Floats, Floats]

@@ -15,12 +15,12 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 from scipy.stats import qmc
 
-from forecause_core.arrays import Flags, Floats
 from forecause_core.confounders import Confounder, Normal, Sharkfin
-from forecause_core.data.study import FollowUp, Role, Study
-from forecause_core.errors import require_choice
 from forecause_core.posterior import Fit
 from forecause_core.simulation.designs import EFFECTS, check_request, risk
+from forecause_core.study.study import FollowUp, Role, Study
+from forecause_core.support.arrays import Flags, Floats
+from forecause_core.support.errors import require_choice
 
 NORMAL, SKEWED = Normal(0.5), Sharkfin(0.5, 0.1)
 QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtr
 
-from forecause_core.arrays import Floats
 from forecause_core.confounders import Confounder, Normal
-from forecause_core.errors import ForecauseError
 from forecause_core.posterior import Fit, require_fit
 from forecause_core.simulation.designs import Simulation, plant, risk
+from forecause_core.support.arrays import Floats
+from forecause_core.support.errors import ForecauseError
 
 _NORMAL = Normal(0.5)
 

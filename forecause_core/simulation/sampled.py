@@ -10,18 +10,18 @@ import pandas as pd
 from numpy.random import Generator
 from scipy.special import ndtr
 
-from forecause_core.arrays import Floats, Indices
 from forecause_core.confounders import Confounder, Normal, Sharkfin
-from forecause_core.data.setup import prepare_study
-from forecause_core.data.study import Study
-from forecause_core.data.study_design import MIN_CLUSTERS
-from forecause_core.errors import ForecauseError
 from forecause_core.simulation.designs import (
     EFFECTS,
     Simulation,
     check_request,
     true_risks,
 )
+from forecause_core.study.setup import prepare_study
+from forecause_core.study.study import Study
+from forecause_core.study.study_design import MIN_CLUSTERS
+from forecause_core.support.arrays import Floats, Indices
+from forecause_core.support.errors import ForecauseError
 
 _COVARIATES = ["x1", "x2", "x3", "x4", "x5"]
 # Rows from which the population's effects are computed, to about 0.0005.

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from forecause_core.arrays import Floats
-from forecause_core.estimate import Estimate
 from forecause_core.measures import RISK_RATIO
 from forecause_core.methods.biprobit import biprobit
 from forecause_core.methods.sample import Sample
+from forecause_core.numerics.estimate import Estimate
 from forecause_core.posterior import Fit
 from forecause_core.sensitivity.effects import Effects
+from forecause_core.support.arrays import Floats
 
 _ROWS_WITH_INTERVALS = 1000
 

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from forecause_core.data.audit import Arm, Covariate
-from forecause_core.data.study import Role, Study
+from forecause_core.study.audit import Arm, Covariate
+from forecause_core.study.study import Role, Study
 
 # The customary standardised difference past which a covariate counts as out of balance.
 IMBALANCE = 0.1

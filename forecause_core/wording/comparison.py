@@ -7,12 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from forecause_core.data.study import Study
-from forecause_core.estimate import Estimate
 from forecause_core.measures import Measure, decimals_to_show, with_minus
 from forecause_core.methods.comparison import OURS
 from forecause_core.methods.finding import Finding, Threshold
+from forecause_core.numerics.estimate import Estimate
 from forecause_core.outcomes import kind_of
+from forecause_core.study.study import Study
 from forecause_core.wording.words import POPULATIONS
 
 

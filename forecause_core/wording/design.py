@@ -1,7 +1,7 @@
 """Whom a result is for under a study design, and how many independent units it rests on."""
 
-from forecause_core.data.study import Study
 from forecause_core.posterior import Fit
+from forecause_core.study.study import Study
 
 _CORRECTED = (
     "Each posterior draw was corrected with the efficient influence function (Yiu, Fong, Holmes "

@@ -2,9 +2,9 @@
 
 from forecause_core.analysis import Analysis
 from forecause_core.diagnostics import checks
-from forecause_core.estimate import Estimate
 from forecause_core.fitting.convergence import MAX_RHAT, MIN_EFFECTIVE_DRAWS
 from forecause_core.measures import RESTRICTED_MEAN, Measure, percent
+from forecause_core.numerics.estimate import Estimate
 from forecause_core.posterior import Fit
 from forecause_core.sensitivity.exploring import View
 from forecause_core.wording import design, words

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from forecause_core.arrays import Indices
-from forecause_core.memo import remembered
 from forecause_core.posterior import Fit
 from forecause_core.sensitivity.effects import Effects, Scenario
 from forecause_core.sensitivity.subgroups import Subgroups
+from forecause_core.support.arrays import Indices
+from forecause_core.support.memo import remembered
 from forecause_core.wording import words
 
 

@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from forecause_core.data.study import Study
 from forecause_core.measures import RISK_TREATED
 from forecause_core.methods.altonji import Altonji
 from forecause_core.methods.bcf import ForestEffects
@@ -12,6 +11,7 @@ from forecause_core.methods.finding import Finding
 from forecause_core.methods.kaplan_meier import Risks
 from forecause_core.methods.oster import Oster
 from forecause_core.methods.robustness_value import Robustness
+from forecause_core.study.study import Study
 from forecause_core.wording.comparison import (
     amount,
     effect,

@@ -6,12 +6,12 @@ from typing import Any
 import pandas as pd
 
 from forecause_core.analysis import Analysis
-from forecause_core.estimate import Estimate
 from forecause_core.measures import RISK_DIFFERENCE, RISK_TREATED, percent
-from forecause_core.runs.provenance import versions
+from forecause_core.numerics.estimate import Estimate
 from forecause_core.runs.tasks import data_hash
 from forecause_core.sensitivity.benchmarks import Benchmark
 from forecause_core.sensitivity.effects import Effects
+from forecause_core.storage.provenance import versions
 from forecause_core.wording import comparison, design, findings, robustness, words
 
 _SOURCES = {

@@ -1,6 +1,6 @@
 """A study's roles, rows and design as a reader would say them."""
 
-from forecause_core.data.study import Study
+from forecause_core.study.study import Study
 
 POPULATIONS = {"all": "all rows", "treated": "the treated", "controls": "the controls"}
 AMONG = {"all": "", "treated": " among the treated", "controls": " among the controls"}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from forecause_core.runs.store import fingerprint
+from forecause_core.storage.store import fingerprint
 from pages.ui import components
 
 _KEY, _CHANGES, _TOKENS = "browser-list", "browser_list.changes", "browser_list.tokens"

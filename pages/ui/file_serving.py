@@ -19,7 +19,7 @@ import streamlit as st
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response, StreamingResponse
 
-from forecause_core.errors import ForecauseError
+from forecause_core.support.errors import ForecauseError
 from pages.ui import text
 
 ROUTE = "download"

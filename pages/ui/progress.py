@@ -8,9 +8,9 @@ import streamlit as st
 
 from forecause_core.outcomes import kind_of
 from forecause_core.runs import analyses
-from forecause_core.runs.cache import Arrays
 from forecause_core.runs.jobs import QUEUE, Job
 from forecause_core.runs.tasks import Task
+from forecause_core.storage.cache import Arrays
 from pages.ui import text, visitor
 
 # Held for work that takes much memory in the web process, so that many tabs cannot multiply it.

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from forecause_core.runs import projects
+from forecause_core.storage import projects
 from pages.ui import browser_list, clock, state, text, visitor
 
 
@@ -58,7 +58,7 @@ def deletion(project: projects.Project) -> None:
     with st.popover("Delete this project", icon=":material/delete:"):
         text.say(f"This removes its {contents(project)} from the server. It cannot be undone.")
         if st.button("Delete for good", type="primary"):
-            from pages.ui import lab_data
+            from pages.ui.sections import lab_data
 
             state.delete()
             lab_data.forget()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from forecause_core.errors import ForecauseError
+from forecause_core.support.errors import ForecauseError
 from pages.ui import browser_list, choices, navigation, sign_in, state, text, visitor
 from pages.ui.navigation import PAGES, Unavailable, path
 
@@ -50,11 +50,11 @@ def _above(page_path: str) -> None:
     with suppress(ForecauseError):  # The page meets the same error, and shows it.
         access = visitor.access()
         if access and not access.rows and page_path in ("who_is_affected", "share"):
-            from pages.ui.links import BLURRED
+            from pages.ui.sections.links import BLURRED
 
             text.say(BLURRED, "info")
         elif access and (own := visitor.project()) and max(len(own.fits), len(own.files)) > 1:
-            from pages.ui import fits
+            from pages.ui.sections import fits
 
             fits.switch(own, access.entry)
 

@@ -5,7 +5,7 @@ import time
 import streamlit as st
 from streamlit.errors import StreamlitSecretNotFoundError
 
-from forecause_core.runs import home
+from forecause_core.storage import home
 from pages.ui import text
 
 # Streamlit comes back from the provider to the first page, so the tab remembers where it was.

@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING, Any
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from forecause_core.errors import ForecauseError
-from forecause_core.runs.projects import Project
-from forecause_core.runs.store import Entry
+from forecause_core.storage.projects import Project
+from forecause_core.storage.store import Entry
+from forecause_core.support.errors import ForecauseError
 from pages.ui import browser_list, choices, navigation, text
 from pages.ui.visitor import Access, access, is_owner, owner_token, project
 
 if TYPE_CHECKING:
     from forecause_core.posterior import Fit
     from forecause_core.runs.analyses import StoredStudy
-    from forecause_core.runs.saved import Saved
+    from forecause_core.storage.saved import Saved
 
 
 __all__ = ["is_owner"]
@@ -36,7 +36,7 @@ def shows_rows() -> bool:
 
 def fewest_rows() -> int:
     """The smallest group whose effect may be sent to this browser."""
-    from forecause_core.runs.links import FEWEST_ROWS
+    from forecause_core.storage.links import FEWEST_ROWS
 
     return 1 if shows_rows() else FEWEST_ROWS
 
@@ -105,8 +105,8 @@ def begin(new: "StoredStudy", name: str) -> None:
 
 
 def reopen(kept: "Saved", name: str) -> None:
-    from forecause_core.runs import links
     from forecause_core.runs.analyses import StoredStudy
+    from forecause_core.storage import links
 
     begin(StoredStudy.of(kept), name)
     choices.stored().update(links.view(kept.choices, kept.fit.require_study()))
@@ -210,7 +210,7 @@ def _open(found: Access) -> _Held:
     st.session_state.drawn = True
     held = _held(found.identity, found.entry)
     if not found.owner:  # The owner's view, wherever the URL does not say otherwise.
-        from forecause_core.runs.links import view
+        from forecause_core.storage.links import view
 
         # An older link may hold controls that would not pass today.
         passed = view(found.entry.details["choices"], held.analysis.study, found.rows)

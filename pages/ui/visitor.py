@@ -3,8 +3,8 @@
 import json
 from dataclasses import dataclass
 
-from forecause_core.runs import projects
-from forecause_core.runs.store import SHARES, Entry
+from forecause_core.storage import projects
+from forecause_core.storage.store import SHARES, Entry
 from pages.ui import choices
 
 

@@ -6,7 +6,7 @@ import forecause_core as fc
 from forecause_core.diagnostics.checks import check_direction, overlap
 from forecause_core.diagnostics.prediction import cross_validate, roc_curves
 from forecause_core.fitting.convergence import Convergence
-from forecause_core.progress import ignore
+from forecause_core.support.progress import ignore
 from forecause_core.wording import findings
 from tests.saved_fits import view
 

@@ -11,12 +11,12 @@ import forecause_core as fc
 from forecause_core.assumptions.tilting.checks import reweighted, shape_gap
 from forecause_core.assumptions.tilting.selection import continuous
 from forecause_core.cli import main
-from forecause_core.data.setup import prepare_study
 from forecause_core.examples import EXAMPLES
 from forecause_core.fitting.settings import Settings
 from forecause_core.outcomes import Continuous
 from forecause_core.posterior import assemble
 from forecause_core.runs.fits import fit_study
+from forecause_core.study.setup import prepare_study
 from forecause_core.wording import findings
 from tests.saved_fits import view
 

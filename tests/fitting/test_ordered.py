@@ -3,13 +3,13 @@ import pandas as pd
 import pytest
 from scipy.special import ndtr, softmax
 
-from forecause_core.data.categories import Categories, categories
-from forecause_core.data.sampling import Sampling
-from forecause_core.data.study import FollowUp, Role, Study
-from forecause_core.errors import ForecauseError
 from forecause_core.fitting.cuts import Cuts, normal_scores, pooled_cuts
 from forecause_core.fitting.ordered import OrderedProbit
 from forecause_core.fitting.sampling import sample
+from forecause_core.study.categories import Categories, categories
+from forecause_core.study.sampling import Sampling
+from forecause_core.study.study import FollowUp, Role, Study
+from forecause_core.support.errors import ForecauseError
 
 QUICK = {"draws": 60, "trees": 10}
 

@@ -8,14 +8,14 @@ import pytest
 from scipy.special import expit, ndtr
 from statsmodels.api import Probit
 
-from forecause_core.data.sampling import Sampling
-from forecause_core.data.study import Role, Study
-from forecause_core.errors import ForecauseError
 from forecause_core.fitting.residuals import Residuals
 from forecause_core.fitting.sampling import sample
 from forecause_core.fitting.settings import Settings
 from forecause_core.runs.fits import fit_task
 from forecause_core.simulation.sampled import simulate_sampled
+from forecause_core.study.sampling import Sampling
+from forecause_core.study.study import Role, Study
+from forecause_core.support.errors import ForecauseError
 
 YES_NO_MODELS = ["causal_forest", "single_forest", "per_arm", "monotone"]
 

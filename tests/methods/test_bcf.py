@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from scipy.special import ndtr
 
-from forecause_core.errors import ForecauseError
 from forecause_core.methods.bcf import ForestEffects, ForestSettings, assess, causal_forest, check
 from forecause_core.runs.comparing import forest_task
+from forecause_core.support.errors import ForecauseError
 
 SHORT = ForestSettings(chains=2, draws=60, burn_in=60, trees=24)
 

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 from statsmodels.tools.numdiff import approx_fprime
 
-from forecause_core.errors import ForecauseError
 from forecause_core.methods.biprobit import biprobit
 from forecause_core.methods.biprobit_finding import assess, instrumented
 from forecause_core.methods.bivariate import Likelihood, log_orthant
 from forecause_core.methods.sample import Sample
+from forecause_core.support.errors import ForecauseError
 
 PRINTED = 5e-5  # Half the last of four printed decimals.
 

@@ -14,18 +14,18 @@ from scipy.special import ndtr
 from forecause_core.charts import biprobit, comparison, oster, robustness_value
 from forecause_core.commands import compare as command
 from forecause_core.confounders import Normal
-from forecause_core.data.sampling import Sampling
-from forecause_core.data.study import Role
-from forecause_core.errors import ForecauseError
-from forecause_core.estimate import Estimate
 from forecause_core.methods.bcf import ForestEffects
 from forecause_core.methods.bivariate import log_orthant
 from forecause_core.methods.comparison import METHODS, QUICK, findings
 from forecause_core.methods.finding import Finding, Inputs, Method, Threshold
 from forecause_core.methods.options import MethodOptions
 from forecause_core.methods.ours import row_effects
+from forecause_core.numerics.estimate import Estimate
 from forecause_core.posterior import Fit
 from forecause_core.runs.comparing import compare
+from forecause_core.study.sampling import Sampling
+from forecause_core.study.study import Role
+from forecause_core.support.errors import ForecauseError
 from forecause_core.wording import comparison as words
 from forecause_core.wording.method_details import general_sentences
 

@@ -9,14 +9,14 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 
-from forecause_core.data.sampling import Sampling, group_codes
-from forecause_core.data.study import Role, Study
 from forecause_core.methods.biprobit import biprobit, summarise
 from forecause_core.methods.comparison import QUICK
 from forecause_core.methods.regression import adjusted
 from forecause_core.methods.sample import Sample
-from forecause_core.newton import maximise
+from forecause_core.numerics.newton import maximise
 from forecause_core.runs.comparing import compare
+from forecause_core.study.sampling import Sampling, group_codes
+from forecause_core.study.study import Role, Study
 from forecause_core.wording import comparison as words
 
 LINEAR = ("regression", "double_lasso", "oster", "robustness_value", "altonji")

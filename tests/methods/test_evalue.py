@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from forecause_core.errors import ForecauseError
-from forecause_core.estimate import Estimate
 from forecause_core.methods import evalue as ev
+from forecause_core.numerics.estimate import Estimate
+from forecause_core.support.errors import ForecauseError
 
 PRINTED = 5e-5  # Half the last of four printed decimals.
 

@@ -6,11 +6,11 @@ import pytest
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import forecause_core as fc
-from forecause_core.data.sampling import Sampling
 from forecause_core.methods.comparison import QUICK
 from forecause_core.methods.ordered_logit import METHOD
 from forecause_core.methods.sample import NotApplicable
 from forecause_core.simulation.outcomes import simulate_outcome
+from forecause_core.study.sampling import Sampling
 from forecause_core.wording import comparison as words
 from tests.methods.test_survival import run
 

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from forecause_core.errors import ForecauseError
 from forecause_core.methods.oster import oster
 from forecause_core.methods.sample import Sample
+from forecause_core.support.errors import ForecauseError
 
 
 def printed(value, digits):

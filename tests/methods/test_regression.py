@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from forecause_core.errors import ForecauseError
 from forecause_core.methods.biprobit import biprobit
 from forecause_core.methods.linear import Columns
 from forecause_core.methods.regression import adjusted, assess_evalue, crude
 from forecause_core.methods.sample import Sample
+from forecause_core.support.errors import ForecauseError
 
 
 @settings(derandomize=True, max_examples=25, deadline=None)

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.duration.survfunc import SurvfuncRight
 
-from forecause_core.data.sampling import Sampling
 from forecause_core.examples import EXAMPLES
 from forecause_core.methods import cox, kaplan_meier, regression
 from forecause_core.methods.comparison import QUICK
@@ -17,6 +16,7 @@ from forecause_core.methods.finding import Inputs
 from forecause_core.methods.options import MethodOptions
 from forecause_core.methods.sample import NotApplicable
 from forecause_core.runs.comparing import compare
+from forecause_core.study.sampling import Sampling
 from forecause_core.wording import comparison as words
 from forecause_core.wording.method_details import general_sentences
 from tests.outcomes.test_censoring import timed

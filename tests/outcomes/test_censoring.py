@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from statsmodels.duration.survfunc import CumIncidenceRight, SurvfuncRight
 
-from forecause_core.data.sampling import Sampling
-from forecause_core.data.study import FollowUp, Role, Study
-from forecause_core.errors import ForecauseError
 from forecause_core.outcomes.censoring import Censoring
+from forecause_core.study.sampling import Sampling
+from forecause_core.study.study import FollowUp, Role, Study
+from forecause_core.support.errors import ForecauseError
 
 
 def timed(treated, times, status, covariates=None, weights=None):

@@ -7,11 +7,11 @@ from playwright.sync_api import expect
 
 import forecause_core as fc
 from forecause_core.analysis import Analysis, Request
-from forecause_core.data.setup import prepare_study
 from forecause_core.fitting.settings import Settings
 from forecause_core.runs.analyses import StoredStudy, remember
 from forecause_core.runs.fits import fit_study
-from forecause_core.runs.saved import Saved
+from forecause_core.storage.saved import Saved
+from forecause_core.study.setup import prepare_study
 from forecause_core.wording import comparison, findings, groups, robustness
 from tests.browser import chart_data, choose, go, headline, set_slider, settle
 from tests.saved_fits import reference, view

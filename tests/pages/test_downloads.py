@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 import forecause_core as fc
 from forecause_core.exports import files
-from forecause_core.runs import links, saved
 from forecause_core.runs.analyses import StoredStudy, remember
+from forecause_core.storage import links, saved
 from forecause_core.wording import findings
 from tests import browser as driving
 from tests.saved_fits import awkward_results, reference

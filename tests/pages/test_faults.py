@@ -3,10 +3,11 @@
 import psutil
 
 from forecause_core.fitting.settings import Settings
-from forecause_core.runs import cache, links, tasks
+from forecause_core.runs import tasks
 from forecause_core.runs.analyses import StoredStudy, remember
 from forecause_core.runs.fits import fit_task
-from forecause_core.runs.saved import Saved
+from forecause_core.storage import cache, links
+from forecause_core.storage.saved import Saved
 from tests import browser as ui
 from tests import visitor as light
 from tests.runs.test_jobs import until

@@ -6,12 +6,12 @@ import pytest
 from playwright.sync_api import expect
 
 from forecause_core.confounders import Normal
-from forecause_core.data.setup import prepare_study
 from forecause_core.fitting.settings import Settings
 from forecause_core.methods.comparison import QUICK
 from forecause_core.runs.analyses import StoredStudy, remember
 from forecause_core.runs.comparing import compare
 from forecause_core.runs.fits import fit_study
+from forecause_core.study.setup import prepare_study
 from forecause_core.wording import comparison as words
 from forecause_core.wording import method_details as details
 from tests.browser import chart_data, choose, headline, set_slider, settle

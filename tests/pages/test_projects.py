@@ -8,15 +8,16 @@ import pytest
 from playwright.sync_api import expect
 
 from forecause_core.fitting.settings import Settings
-from forecause_core.runs import analyses, projects
+from forecause_core.runs import analyses
 from forecause_core.runs.fits import fit_task
-from pages.ui.links import opens_only_here
+from forecause_core.storage import projects
+from pages.ui.sections.links import opens_only_here
 from pages.ui.setup.draft import Draft
 from tests import browser as ui
 from tests import visitor as light
 from tests.runs.test_jobs import until
-from tests.runs.test_projects import released_store
-from tests.runs.test_sharing import stored
+from tests.storage.test_projects import released_store
+from tests.storage.test_sharing import stored
 
 
 @pytest.fixture(scope="module")

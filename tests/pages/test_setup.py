@@ -10,14 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from streamlit.testing.v1 import AppTest
 
-from forecause_core.data.questions import Answer, Question, ask_together
-from forecause_core.data.setup import SetUp
-from forecause_core.runs import analyses, projects
+from forecause_core.runs import analyses
+from forecause_core.storage import projects
+from forecause_core.study.questions import Answer, Question, ask_together
+from forecause_core.study.setup import SetUp
 from pages.ui.setup import columns, form, reading, roles, upload
 from pages.ui.setup.draft import Draft
 from pages.ui.setup.wording import for_the_page
 from tests.browser import ROOT
-from tests.data.cohorts import HEALTH, followed, rated
+from tests.study.cohorts import HEALTH, followed, rated
 
 COST = "<b>cost</b> ($)"
 

@@ -8,11 +8,11 @@ from playwright.sync_api import expect
 
 import forecause_core as fc
 from forecause_core.methods.bcf import ForestSettings
-from forecause_core.runs import links, projects, saved
 from forecause_core.runs.analyses import StoredStudy, remember
 from forecause_core.runs.comparing import forest_task
 from forecause_core.runs.fits import fit_task
-from forecause_core.runs.store import SHARES, UPLOADS
+from forecause_core.storage import links, projects, saved
+from forecause_core.storage.store import SHARES, UPLOADS
 from pages.ui.shell import PAGES
 from tests import browser as ui
 from tests import visitor as light

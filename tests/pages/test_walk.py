@@ -18,17 +18,18 @@ import pytest
 from playwright.sync_api import expect
 
 import forecause_core as fc
-from forecause_core.data.setup import prepare_study
 from forecause_core.fitting.settings import Settings
 from forecause_core.posterior import assemble
-from forecause_core.runs import analyses, projects
+from forecause_core.runs import analyses
 from forecause_core.runs.fits import fit_task
-from forecause_core.runs.store import SHARES, UPLOADS
+from forecause_core.storage import projects
+from forecause_core.storage.store import SHARES, UPLOADS
+from forecause_core.study.setup import prepare_study
 from tests import browser as ui
 from tests import visitor as light
 from tests.pages.test_downloads import downloaded
 from tests.runs.test_jobs import until
-from tests.runs.test_sharing import stored
+from tests.storage.test_sharing import stored
 
 WALKS = int(os.environ.get("FORECAUSE_WALKS", "1"))
 STEPS = int(os.environ.get("FORECAUSE_WALK_STEPS", "13"))

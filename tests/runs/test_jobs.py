@@ -7,11 +7,11 @@ import numpy as np
 import psutil
 import pytest
 
-from forecause_core.errors import ForecauseError
-from forecause_core.progress import Progress
-from forecause_core.runs import cache
 from forecause_core.runs.jobs import Queue
 from forecause_core.runs.tasks import Task
+from forecause_core.storage import cache
+from forecause_core.support.errors import ForecauseError
+from forecause_core.support.progress import Progress
 
 pytestmark = pytest.mark.usefixtures("own_home")
 

@@ -11,8 +11,8 @@ from scipy.stats import multivariate_normal, t
 import forecause_core as fc
 from forecause_core.assumptions import design
 from forecause_core.assumptions.confounder.averages import average_risks
-from forecause_core.data.sampling import Sampling
-from forecause_core.data.study import Role, Study
+from forecause_core.study.sampling import Sampling
+from forecause_core.study.study import Role, Study
 from tests.sensitivity.test_tilting import built
 
 

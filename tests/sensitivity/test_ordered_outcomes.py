@@ -13,10 +13,10 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from statsmodels.duration.survfunc import SurvfuncRight
 
 import forecause_core as fc
-from forecause_core.data.categories import categories
-from forecause_core.data.study import FollowUp, Role, Study
 from forecause_core.outcomes import kind_of
 from forecause_core.simulation.outcomes import simulate_outcome
+from forecause_core.study.categories import categories
+from forecause_core.study.study import FollowUp, Role, Study
 from tests.oracles import one_row
 from tests.saved_fits import reference
 from tests.sensitivity.test_design_correction import simulated

@@ -17,10 +17,10 @@ from forecause_core.assumptions.tilting import distributions
 from forecause_core.assumptions.tilting.calibration import ranked_covariates
 from forecause_core.assumptions.tilting.checks import reweighted
 from forecause_core.charts import gallery
-from forecause_core.data.study import Role, Study
-from forecause_core.estimate import Estimate
 from forecause_core.measures import MEAN_DIFFERENCE
+from forecause_core.numerics.estimate import Estimate
 from forecause_core.outcomes import Continuous
+from forecause_core.study.study import Role, Study
 from forecause_core.wording import findings, words
 
 # Check values are printed to four decimals.

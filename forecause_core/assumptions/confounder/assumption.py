@@ -11,7 +11,6 @@ from scipy.interpolate import CubicSpline
 from scipy.special import ndtr
 
 from forecause_core import confounders
-from forecause_core.arrays import Floats, Indices
 from forecause_core.assumptions.base import Assumption, Calibration, Path, Totals
 from forecause_core.assumptions.confounder import calibration
 from forecause_core.assumptions.confounder.averages import LARGE, average_risks, unseen_table
@@ -19,10 +18,11 @@ from forecause_core.assumptions.confounder.phrases import PHRASES
 from forecause_core.assumptions.confounder.solver import Solver
 from forecause_core.assumptions.confounder.surfaces import quadrature_rule
 from forecause_core.confounders import Confounder, Laplace, Mixture, Normal, Sharkfin, rho_from_sd
-from forecause_core.errors import require_choice
 from forecause_core.measures import Measure, percent, with_minus
-from forecause_core.memo import remembered
 from forecause_core.posterior import Fit
+from forecause_core.support.arrays import Floats, Indices
+from forecause_core.support.errors import require_choice
+from forecause_core.support.memo import remembered
 from forecause_core.targets import Target
 
 DIRECTIONS = {"same": 1, "opposite": -1}

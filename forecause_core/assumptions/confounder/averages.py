@@ -13,7 +13,6 @@ import math
 import numpy as np
 from scipy.special import ndtr
 
-from forecause_core.arrays import Floats, Indices
 from forecause_core.assumptions import design
 from forecause_core.assumptions.confounder.equations import (
     compiled,
@@ -22,10 +21,11 @@ from forecause_core.assumptions.confounder.equations import (
     normal_cdf,
 )
 from forecause_core.assumptions.confounder.surfaces import ProbitGrid, extent, tabulate
-from forecause_core.memo import remembered
 from forecause_core.posterior import Fit
+from forecause_core.support.arrays import Floats, Indices
+from forecause_core.support.memo import remembered
+from forecause_core.support.threads import in_threads
 from forecause_core.targets import Target
-from forecause_core.threads import in_threads
 
 # Above this many rows, summed weights give the averages sooner than a pass over the draws. They
 # then serve the headline as well as the curves, on a finer grid.

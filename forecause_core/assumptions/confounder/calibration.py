@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forecause_core.arrays import Flags, Floats
 from forecause_core.assumptions.base import Calibration
 from forecause_core.assumptions.screening import SampledTerms, by_own_part, sampled_terms
 from forecause_core.confounders import Normal, sd_from_rho
 from forecause_core.fitting.features import linear_features
-from forecause_core.memo import remembered
 from forecause_core.posterior import Fit
+from forecause_core.support.arrays import Flags, Floats
+from forecause_core.support.memo import remembered
 
 _ROWS = 6000
 # At this SD a confounder accounts for 90% of what the covariates leave unexplained.

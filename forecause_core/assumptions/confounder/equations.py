@@ -16,7 +16,7 @@ import math
 import numpy as np
 from numba import njit
 
-from forecause_core.arrays import Floats
+from forecause_core.support.arrays import Floats
 
 compiled = njit(
     cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "arcp", "nsz"}

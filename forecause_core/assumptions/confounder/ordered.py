@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from forecause_core.arrays import Floats, Indices
 from forecause_core.assumptions.base import Totals
 from forecause_core.assumptions.confounder import thresholds
 from forecause_core.assumptions.confounder.assumption import HiddenConfounder
@@ -13,6 +12,7 @@ from forecause_core.outcomes.base import ARMS
 from forecause_core.outcomes.number import Number
 from forecause_core.outcomes.time_to_event import TimeToEvent
 from forecause_core.posterior import Fit
+from forecause_core.support.arrays import Floats, Indices
 from forecause_core.targets import Target
 
 

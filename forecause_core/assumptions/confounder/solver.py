@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from forecause_core.arrays import Floats, Indices
 from forecause_core.assumptions.base import Totals
 from forecause_core.assumptions.confounder.equations import compiled, unseen_risks
 from forecause_core.assumptions.confounder.surfaces import checked_table, extent
 from forecause_core.posterior import Fit
+from forecause_core.support.arrays import Floats, Indices
+from forecause_core.support.threads import in_threads
 from forecause_core.targets import Target
-from forecause_core.threads import in_threads
 
 _ALLOWED_SIGNS = {None: 0.0, "increasing": 1.0, "decreasing": -1.0}
 _CELLS_PER_TASK = 500_000

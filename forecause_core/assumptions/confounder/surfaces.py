@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_ndtr, ndtr
 
-from forecause_core.arrays import Flags, Floats
 from forecause_core.assumptions.confounder import equations
 from forecause_core.confounders import Confounder
-from forecause_core.memo import remembered
 from forecause_core.posterior import Fit
+from forecause_core.support.arrays import Flags, Floats
+from forecause_core.support.memo import remembered
 
 Extent = tuple[tuple[float, float], tuple[float, float]]
 

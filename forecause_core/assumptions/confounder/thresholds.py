@@ -11,17 +11,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from forecause_core.arrays import Floats, Indices
 from forecause_core.assumptions import design
 from forecause_core.assumptions.confounder.averages import LARGE
 from forecause_core.assumptions.confounder.equations import compiled, normal_cdf
 from forecause_core.assumptions.confounder.surfaces import ProbitGrid, tabulate
 from forecause_core.fitting.settings import PROBIT_LIMIT
-from forecause_core.memo import remembered
 from forecause_core.outcomes.ordered import Average, Ordered, Thresholds
 from forecause_core.posterior import Fit
+from forecause_core.support.arrays import Floats, Indices
+from forecause_core.support.memo import remembered
+from forecause_core.support.threads import in_threads
 from forecause_core.targets import Target
-from forecause_core.threads import in_threads
 
 _PER_UNIT = 16
 # How many of the model's draws are scored: at least this many, and more while the rows, cuts and

@@ -13,7 +13,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from forecause_core.arrays import Floats, Indices
 from forecause_core.assumptions.base import Assumption, Calibration, Path, Totals
 from forecause_core.assumptions.confounder.ordered import ConfounderAtThresholds
 from forecause_core.assumptions.tilting import calibration, checks
@@ -36,12 +35,13 @@ from forecause_core.assumptions.tilting.selection import (
     in_arm,
     written_share,
 )
-from forecause_core.errors import ForecauseError
 from forecause_core.measures import MEAN_DIFFERENCE, Measure, with_minus
-from forecause_core.memo import remembered
 from forecause_core.outcomes.base import ARMS
 from forecause_core.outcomes.number import Number
 from forecause_core.posterior import Fit
+from forecause_core.support.arrays import Floats, Indices
+from forecause_core.support.errors import ForecauseError
+from forecause_core.support.memo import remembered
 from forecause_core.targets import Target
 
 _LARGEST_SHARE = 0.95

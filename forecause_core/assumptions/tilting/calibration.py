@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from forecause_core.arrays import Floats
 from forecause_core.assumptions.base import Calibration
 from forecause_core.assumptions.screening import SampledTerms, by_own_part, sampled_terms
 from forecause_core.assumptions.tilting.selection import LOGISTIC_VARIANCE, Selection, continuous
-from forecause_core.memo import remembered
 from forecause_core.posterior import Fit
+from forecause_core.support.arrays import Floats
+from forecause_core.support.memo import remembered
 
 _ROWS = 20_000
 _LARGEST_SHARE = 0.9

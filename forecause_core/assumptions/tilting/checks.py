@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from forecause_core.arrays import Floats
 from forecause_core.assumptions.tilting.distributions import (
     arm_distribution,
     mean_cdf,
     tilted_chance,
 )
 from forecause_core.assumptions.tilting.selection import Selection, continuous, in_arm
-from forecause_core.memo import remembered
 from forecause_core.outcomes.base import ARM_NAMES, ARMS
 from forecause_core.posterior import Fit
+from forecause_core.support.arrays import Floats
+from forecause_core.support.memo import remembered
 from forecause_core.targets import Target
 
 # A fitted CDF further than this from the observed one, beyond chance, describes it poorly.

@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.special import ndtr
 
-from forecause_core.arrays import Floats
 from forecause_core.assumptions import design
 from forecause_core.assumptions.tilting.distributions import in_blocks, row_means
 from forecause_core.assumptions.tilting.selection import continuous
-from forecause_core.memo import remembered
 from forecause_core.outcomes.base import ARMS, TREATED
 from forecause_core.posterior import Fit
+from forecause_core.support.arrays import Floats
+from forecause_core.support.memo import remembered
 from forecause_core.targets import Target
 
 

@@ -8,12 +8,12 @@ import numpy as np
 from scipy import fft
 from scipy.special import logit, ndtr
 
-from forecause_core.arrays import Flags, Floats, Indices
 from forecause_core.assumptions.tilting.selection import continuous, in_arm
 from forecause_core.fitting.residuals import Residuals
-from forecause_core.memo import remembered
 from forecause_core.outcomes.continuous import Continuous
 from forecause_core.posterior import Fit
+from forecause_core.support.arrays import Flags, Floats, Indices
+from forecause_core.support.memo import remembered
 
 # Grid sizes: the locations and the residuals' centres together, then the log-odds of being above
 # zero for the mean and for the distribution.

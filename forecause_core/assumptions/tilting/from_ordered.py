@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.special import ndtr
 
-from forecause_core.arrays import Floats
 from forecause_core.fitting.settings import PROBIT_LIMIT, Settings
-from forecause_core.memo import remembered
 from forecause_core.outcomes.base import ARMS, TREATED
 from forecause_core.outcomes.continuous import Continuous
 from forecause_core.outcomes.number import Number
 from forecause_core.posterior import Fit
+from forecause_core.support.arrays import Floats
+from forecause_core.support.memo import remembered
 from forecause_core.targets import fixed_sample
 
 _NODES, _COMPONENTS, _MOST_RESIDUALS = 200, 20, 5000

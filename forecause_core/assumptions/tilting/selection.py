@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-from forecause_core.arrays import Flags
 from forecause_core.assumptions.tilting.from_ordered import tiltable
-from forecause_core.errors import ForecauseError
 from forecause_core.measures import with_minus
-from forecause_core.memo import remembered
 from forecause_core.outcomes.base import CONTROL, TREATED
 from forecause_core.outcomes.continuous import Continuous
 from forecause_core.outcomes.number import Number
 from forecause_core.posterior import Fit, mean_probability
+from forecause_core.support.arrays import Flags
+from forecause_core.support.errors import ForecauseError
+from forecause_core.support.memo import remembered
 
 LOGISTIC_VARIANCE = math.pi**2 / 3
 # How far sliders, curves and the search for a tipping point go.

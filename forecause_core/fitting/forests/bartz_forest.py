@@ -14,7 +14,6 @@ import numpy as np
 from bartz import mcmcstep
 from bartz.grove import evaluate_forest
 
-from forecause_core.arrays import Flags, Floats
 from forecause_core.fitting.forests.base import (
     LEAF_SCALE,
     LEAF_SHAPE,
@@ -22,6 +21,7 @@ from forecause_core.fitting.forests.base import (
     USEFUL_COLUMNS,
     ForestPrior,
 )
+from forecause_core.support.arrays import Flags, Floats
 
 _CUTS, _DEPTH = 255, 6
 # Blank columns round the count up, so that forests of nearly one width share one compilation.

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from numpy.random import Generator
 
-from forecause_core.arrays import Flags, Floats
+from forecause_core.support.arrays import Flags, Floats
 
 MIN_LEAF = 5
 # The leaf variance is InvGamma(3, 2v), whose mean is the prior's guess v. Both libraries take twice

@@ -9,7 +9,6 @@ posterior with that of stochtree's own model.
 import numpy as np
 import stochtree_cpp as cpp
 
-from forecause_core.arrays import Flags, Floats
 from forecause_core.fitting.forests.base import (
     LEAF_SCALE,
     LEAF_SHAPE,
@@ -17,6 +16,7 @@ from forecause_core.fitting.forests.base import (
     USEFUL_COLUMNS,
     ForestPrior,
 )
+from forecause_core.support.arrays import Flags, Floats
 
 # The variance given to a row that the forest should ignore.
 _IGNORED = 1e12

@@ -1,7 +1,7 @@
 """Show what a study uses and what it leaves out."""
 
 from forecause_core.charts.balance import balance
-from forecause_core.data.study import Study
+from forecause_core.study.study import Study
 from forecause_core.wording import audit as words
 from pages.ui import live, text
 from pages.ui.setup.wording import for_the_page

@@ -9,11 +9,11 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from forecause_core.data.codebook import codebook
-from forecause_core.data.columns import is_number, kind, level_name
-from forecause_core.data.questions import Question
-from forecause_core.data.selection import BY_CHOICE
-from forecause_core.data.study import Study
+from forecause_core.reading.codebook import codebook
+from forecause_core.reading.columns import is_number, kind, level_name
+from forecause_core.study.checks.selection import BY_CHOICE
+from forecause_core.study.questions import Question
+from forecause_core.study.study import Study
 from pages.ui import components
 from pages.ui.setup import roles
 from pages.ui.setup.draft import Draft, RecordedAnswer

@@ -8,10 +8,10 @@ from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from forecause_core.data.columns import as_list, listed
-from forecause_core.data.levels import OUTCOME, TREATMENT
-from forecause_core.data.questions import Answer, Question, with_answers
-from forecause_core.runs.store import Entry
+from forecause_core.reading.columns import as_list, listed
+from forecause_core.storage.store import Entry
+from forecause_core.study.levels import OUTCOME, TREATMENT
+from forecause_core.study.questions import Answer, Question, with_answers
 from pages.ui.setup import roles
 
 _NAME = "set-up.json"

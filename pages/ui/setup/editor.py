@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from forecause_core.errors import ForecauseError
-from forecause_core.runs.store import Entry
+from forecause_core.storage.store import Entry
+from forecause_core.support.errors import ForecauseError
 from pages.ui import sign_in
 from pages.ui.setup.draft import Draft
 

@@ -7,15 +7,15 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from forecause_core.data.levels import OUTCOME, TREATMENT, RoleKeywords
-from forecause_core.data.questions import Question
-from forecause_core.data.selection import OpenQuestions
-from forecause_core.data.setup import prepare_study
-from forecause_core.data.study import Study
-from forecause_core.errors import ForecauseError
 from forecause_core.fitting.settings import Settings
 from forecause_core.runs.analyses import StoredStudy
-from forecause_core.runs.store import Entry
+from forecause_core.storage.store import Entry
+from forecause_core.study.checks.selection import OpenQuestions
+from forecause_core.study.levels import OUTCOME, TREATMENT, RoleKeywords
+from forecause_core.study.questions import Question
+from forecause_core.study.setup import prepare_study
+from forecause_core.study.study import Study
+from forecause_core.support.errors import ForecauseError
 from forecause_core.wording.audit import TIMING
 from pages.ui import navigation, state, text
 from pages.ui.setup import columns, levels, model, reading, roles

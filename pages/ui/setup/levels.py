@@ -6,11 +6,11 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from forecause_core.data import levels
-from forecause_core.data.cells import Spelling
-from forecause_core.data.codebook import Variable, codebook
-from forecause_core.data.columns import as_list, is_number, listed, typed_frame
-from forecause_core.data.follow_up import plain_event
+from forecause_core.reading.cells import Spelling
+from forecause_core.reading.codebook import Variable, codebook
+from forecause_core.reading.columns import as_list, is_number, listed, typed_frame
+from forecause_core.study import levels
+from forecause_core.study.follow_up import plain_event
 from pages.ui import text
 from pages.ui.setup.editor import Editor
 

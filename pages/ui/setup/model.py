@@ -5,8 +5,8 @@ from typing import Any
 
 import streamlit as st
 
-from forecause_core.data.study import Study
 from forecause_core.fitting.settings import DISTRIBUTIONS, LIMITS, MODELS, Settings
+from forecause_core.study.study import Study
 from pages.ui import text
 from pages.ui.setup.editor import Editor
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import streamlit as st
 
-from forecause_core.data.delimited import DELIMITERS
-from forecause_core.data.layout import EDGE
-from forecause_core.data.reading import FileContents, read_table
-from forecause_core.errors import ForecauseError
+from forecause_core.reading.delimited import DELIMITERS
+from forecause_core.reading.layout import EDGE
+from forecause_core.reading.tables import FileContents, read_table
+from forecause_core.support.errors import ForecauseError
 from pages.ui import text
 from pages.ui.setup.draft import Draft
 from pages.ui.setup.editor import Editor

@@ -6,7 +6,7 @@ A new role, or a new number about the study's design, is one line here.
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from forecause_core.data.columns import as_list
+from forecause_core.reading.columns import as_list
 
 COVARIATE, LEFT_OUT = "Covariate", "Left out"
 

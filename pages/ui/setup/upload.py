@@ -4,9 +4,9 @@ import time
 
 import streamlit as st
 
-from forecause_core.errors import ForecauseError
-from forecause_core.runs import projects
-from forecause_core.runs.store import Entry
+from forecause_core.storage import projects
+from forecause_core.storage.store import Entry
+from forecause_core.support.errors import ForecauseError
 from pages.ui import state, text
 
 FORMATS = "CSV, TSV, Excel, Parquet, Stata, SPSS, SAS or R"

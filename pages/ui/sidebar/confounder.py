@@ -9,10 +9,10 @@ import streamlit as st
 
 from forecause_core import confounders
 from forecause_core.confounders import Confounder, Laplace, Mixture, Normal, Sharkfin
-from forecause_core.errors import ForecauseError
 from forecause_core.measures import with_minus
 from forecause_core.posterior import Fit
 from forecause_core.sensitivity.effects import solve
+from forecause_core.support.errors import ForecauseError
 from pages.ui import choices, live, text
 
 _FAMILIES = {

@@ -1,0 +1,1 @@
+"""An estimate with its interval, and the regressions' numerics."""

@@ -1,0 +1,1 @@
+"""A table becomes a study: roles, covariates, the design and the audit."""

@@ -1,0 +1,1 @@
+"""What the audit looks for in the columns and rows."""

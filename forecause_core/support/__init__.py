@@ -1,0 +1,1 @@
+"""Errors, progress, threads, memory and child processes."""

@@ -1,0 +1,131 @@
+"""Choose the other methods' settings and run them, showing each as it finishes."""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from forecause_core.methods import bcf
+from forecause_core.methods.comparison import (
+    METHODS,
+    OURS,
+    QUICK,
+    chosen_for,
+    findings,
+    require_support,
+)
+from forecause_core.methods.finding import Finding, Inputs
+from forecause_core.methods.lasso import PENALTIES
+from forecause_core.methods.options import MethodOptions, spare_columns
+from forecause_core.outcomes import kind_of
+from forecause_core.posterior import Fit
+from forecause_core.runs.comparing import forest_task
+from forecause_core.study.study import Study
+from forecause_core.support.errors import ForecauseError
+from forecause_core.wording import comparison as words
+from pages.ui import choices, progress, state, text
+
+# Results that are all in sooner than this are simply drawn together.
+_NOTICEABLE_SECONDS = 0.4
+
+
+def settings(
+    study: Study, options: MethodOptions
+) -> tuple[MethodOptions, bcf.ForestEffects | None]:
+    """Draw the controls. Gives the options, and the causal forest once it is wanted and ready."""
+    wanted = choices.toggle("Add the Bayesian causal forest (a separate, slower fit)", "bcf")
+    status = st.container()
+    columns = {"": "None"} | {name: name for name in spare_columns(study)}
+    with st.expander("Instrument, fixed effects and other settings"):
+        left, right = st.columns(2)
+        with left:
+            choices.pick(
+                "Instrument, for the bivariate probit",
+                "instrument",
+                columns,
+                disabled=kind_of(study).key not in METHODS["biprobit"].outcomes,
+                help="A column that moves the treatment, and the outcome only through it.",
+            )
+            choices.pick(
+                "Random effects, for the causal forest", "bcf_group", columns, disabled=not wanted
+            )
+            choices.several(
+                "Covariates always kept",
+                "fixed",
+                list(study.covariates.columns),
+                help="Such as fixed effects. The LASSO keeps them, and Oster partials them out.",
+            )
+        with right:
+            choices.pick("The LASSO's penalty", "penalty", PENALTIES)
+            choices.toggle("Offer the LASSO squares and interactions", "expand")
+    options = replace(options, **_picked(study))
+    with status:
+        return options, _forest(study, options) if wanted else None
+
+
+def chosen(study: Study) -> dict[str, Any]:
+    """The options for an export. Random effects are left out until the forest is ready."""
+    options, seed = _picked(study), state.require_analysis().settings.seed
+    if not forest_ready(study, options.get("group"), seed):
+        options.pop("group", None)
+    return options
+
+
+def _picked(study: Study) -> dict[str, Any]:
+    """The fields of ``MethodOptions`` that those controls have set."""
+
+    def one(name: str, allowed: Any) -> str | None:
+        return choices.get(name) if choices.get(name) in allowed else None
+
+    options = {
+        "instrument": one("instrument", spare_columns(study)),
+        "group": one("bcf_group", spare_columns(study)),
+        "fixed": tuple(choices.selected("fixed", list(study.covariates))),
+        "penalty": one("penalty", PENALTIES),
+        "expand": choices.parsed("expand", False),
+    }
+    return {name: value for name, value in options.items() if value}
+
+
+def forest_ready(study: Study, group: str | None, seed: int) -> bool:
+    """Whether the causal forest is switched on and has been fitted."""
+    task = forest_task(study, bcf.ForestSettings(group, seed))
+    return choices.parsed("bcf", False) and task.cached() is not None
+
+
+def _forest(study: Study, options: MethodOptions) -> bcf.ForestEffects | None:
+    asked = bcf.ForestSettings.of(options)
+    try:
+        require_support(bcf.METHOD, study)
+        bcf.check(study, asked)
+    except ForecauseError as error:
+        text.say(f"{bcf.METHOD.title}: {error}", "warning")
+        return None
+    arrays = progress.result(forest_task(study, asked), "causal forest")
+    return None if arrays is None else bcf.ForestEffects(**arrays)
+
+
+def run(
+    study: Study,
+    options: MethodOptions,
+    fit: Fit | None,
+    forest: bcf.ForestEffects | None,
+    arriving: DeltaGenerator,
+) -> list[Finding]:
+    """Every method but those whose slow fit is not ready. ``arriving`` shows the ones so far."""
+    ready = {OURS.key: fit is not None, bcf.METHOD.key: forest is not None}
+    keys = chosen_for(study, [*QUICK, *filter(ready.get, ready)])
+    options = options if forest else replace(options, group=None)
+    found, start = [], time.monotonic()
+    with progress.HEAVY_WORK_SLOTS:
+        for finding in findings(Inputs(study, options, lambda: fit, lambda: forest), keys):
+            found.append(finding)
+            if time.monotonic() - start > _NOTICEABLE_SECONDS:
+                with arriving.container():
+                    st.progress(len(found) / len(keys), f"{len(found)} of {len(keys)} methods done")
+                    text.table(words.effects_table(found, study), worded=True)
+                    text.table(words.thresholds_table(found), worded=True)
+    arriving.empty()
+    return found
