@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,6 +61,15 @@ class Number(Ordered):
         return replace(cls(*drawn), nonnegative=bool(study.response.min() >= 0))
 
     def ladder(self, study: Study) -> Ladder:
+        if study not in self._ladders:
+            self._ladders[study] = self._ladder(study)
+        return self._ladders[study]
+
+    @cached_property
+    def _ladders(self) -> dict[Study, Ladder]:
+        return {}
+
+    def _ladder(self, study: Study) -> Ladder:
         weights = study.sampling.row_weights.clip(1e-12)
         rows = pd.DataFrame({"y": study.response, "w": weights, "wy": weights * study.response})
         groups = rows.groupby(self.categories.astype(int))

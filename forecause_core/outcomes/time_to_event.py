@@ -78,7 +78,7 @@ class TimeToEvent(Ordered):
 
     def time_lost(self, study: Study) -> Average:
         """The area under the risk up to the horizon, by the midpoint rule."""
-        edges = np.linspace(0, self.at, 2 * _STEPS + 1)
+        edges = np.linspace(0, self.at, _STEPS + 1)
         return Average(self.thresholds(study, (edges[1:] + edges[:-1]) / 2), np.diff(edges))
 
     def thresholds(self, study: Study, values: Floats) -> Thresholds:

@@ -34,7 +34,21 @@ class ConfounderAtThresholds(HiddenConfounder):
         return thresholds.table(self.fit, self._rule)
 
     def arms(self, target: Target, quick: bool = False) -> Floats:
-        return thresholds.averages(self.fit, target, self._solved)
+        of = thresholds.summary(self.fit)
+        return thresholds.within_limits(of, target, of.steps @ self._step_chances(target))
+
+    def _step_chances(self, target: Target) -> Floats:
+        """One pass over every row serves a number's mean and its quantiles alike."""
+        if (found := self._whole_chances.get(target)) is None:
+            steps = thresholds.summary(self.fit).thresholds
+            found = thresholds.chances(self.fit, target, self._solved, steps)
+        if len(target.rows) == self.fit.rows:
+            self._whole_chances[target] = found
+        return found
+
+    @cached_property
+    def _whole_chances(self) -> dict[Target, Floats]:
+        return {}
 
     def totals(self, target: Target) -> Totals:
         means = thresholds.row_draws(self.fit, target.rows, self._solved, pooled=True)
@@ -48,8 +62,8 @@ class ConfounderAtThresholds(HiddenConfounder):
         return True
 
     def chances(self, target: Target, values: Floats) -> Floats:
-        at = thresholds.ordered(self.fit).thresholds(self.fit.require_study(), values)
-        return thresholds.chances(self.fit, target, self._solved, at)
+        at = thresholds.at_values(self.fit.unmoved, tuple(values))
+        return thresholds.chances(self.fit, target, self._solved, at).clip(0, 1)
 
     @property
     def has_quantiles(self) -> bool:
@@ -58,9 +72,9 @@ class ConfounderAtThresholds(HiddenConfounder):
     def quantiles(self, target: Target, levels: Floats) -> Floats:
         if not isinstance(outcome := self.fit.outcome, Number):
             return super().quantiles(target, levels)
-        steps = thresholds.summary(self.fit).thresholds
-        chances = thresholds.chances(self.fit, target, self._solved, steps)
-        return outcome.quantiles(self.fit.require_study(), chances, levels)
+        return outcome.quantiles(
+            self.fit.require_study(), self._step_chances(target).clip(0, 1), levels
+        )
 
     def distributions(self, arm: int, values: Floats) -> tuple[Floats, Floats]:
         if not self.has_quantiles:
@@ -72,5 +86,6 @@ class ConfounderAtThresholds(HiddenConfounder):
     def restricted_means(self, target: Target) -> Floats | None:
         if not isinstance(outcome := self.fit.outcome, TimeToEvent):
             return None
-        lost = outcome.time_lost(self.fit.require_study())
+        study = self.fit.require_study()
+        lost = self.fit.memo.get(("time lost", self.fit), lambda: outcome.time_lost(study))
         return outcome.at - thresholds.averages(self.fit, target, self._solved, lost)

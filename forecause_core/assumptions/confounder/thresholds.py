@@ -68,17 +68,30 @@ def summary(fit: Fit) -> Average:
     return ordered(fit).summary(fit.require_study())
 
 
+@remembered
+def at_values(fit: Fit, values: tuple[float, ...]) -> Thresholds:
+    return ordered(fit).thresholds(fit.require_study(), np.array(values))
+
+
 def averages(fit: Fit, target: Target, solved: ThresholdTable, of: Average | None = None) -> Floats:
     """The target's corrected average if treated and if not, shaped (2, draws)."""
     of = of or summary(fit)
-    found = of.start + _corrected(fit, target, solved, of.thresholds, of.steps)[:, 0]
+    return within_limits(of, target, _corrected(fit, target, solved, of.thresholds, of.steps)[:, 0])
+
+
+def within_limits(of: Average, target: Target, total: Floats) -> Floats:
+    """An average from the ``total`` of its steps' chances, kept inside what the outcome allows."""
+    found = of.start + total
     low, high = of.limits
     return found.clip(low + of.steps[:1].sum() * design.half_a_row(target), high)
 
 
 def chances(fit: Fit, target: Target, solved: ThresholdTable, thresholds: Thresholds) -> Floats:
-    """The target's corrected chance of passing each threshold, as (2, thresholds, draws)."""
-    return _corrected(fit, target, solved, thresholds, np.empty(0)).clip(0, 1)
+    """The target's chance of passing each threshold, as (2, thresholds, draws).
+
+    The correction can take a chance a little beyond 0 or 1.
+    """
+    return _corrected(fit, target, solved, thresholds, np.empty(0))
 
 
 def row_draws(fit: Fit, rows: Indices, solved: ThresholdTable, pooled: bool = False) -> Floats:
