@@ -50,7 +50,7 @@ def sliders(sizes: list[int]) -> None:
             fit = repeated(fits.get(name, fits["Yes/no"]), rows)
             fit = fit if name in fits else replace(fit, study=with_design(fit.study))
             token = remember(StoredStudy.of(Saved(fit)))
-            with ui.serve(home.folder()) as server, ui.chromium() as browser:
+            with ui.serve(home.root()) as server, ui.chromium() as browser:
                 times[name] = response(browser, f"{server.url}/explore?sd=0.1&analysis={token}")
             row(f"{rows:,}", name, f"{times[name]:.0f}", f"{times[name] / times['Yes/no']:.2f}")
 

@@ -59,7 +59,7 @@ def main() -> None:
         )
     weight = StoredStudy(EXAMPLES["weight"].study(), Settings())
     fit_study(weight.study, weight.settings)
-    paths["NHEFS weight gain"] = f"/explore?share_control=1&analysis={remember(weight)}"
+    paths["NHEFS weight gain"] = f"/explore?sd=0.5&analysis={remember(weight)}"
     folder, env = home.folder("fits").parent, {"PYTHONPATH": str(ui.ROOT)}
     with ui.chromium() as browser:
         with ui.serve(folder, STOCK, env=env) as server:

@@ -27,6 +27,7 @@ _PER_UNIT = 16
 # How many of the model's draws are scored: at least this many, and more while the rows, cuts and
 # draws multiply to less than the budget.
 _FEWEST_SCORED, _FEWEST_SCORED_IF_LARGE, _BUDGET = 10, 2, 1_500_000
+_MOST_LEVERAGE = 0.5
 _CELLS_PER_TASK = 400_000
 F = np.float32
 
@@ -144,6 +145,23 @@ def _held_out_propensity(fit: Fit) -> Floats:
 
 
 @remembered
+def _held_out_factors(fit: Fit) -> Floats:
+    """How many times larger each row's residual would be had the model not seen its outcome.
+
+    That is 1 / (1 - leverage). With noise of SD 1, a row's leverage is the posterior variance of
+    its own index.
+    """
+    outcome, arms, some = (
+        ordered(fit),
+        design.observed(fit).arms,
+        slice(None, None, 1 + fit.draws // 100),
+    )
+    nearest = np.minimum(outcome.categories.astype(int), outcome.cuts.shape[1] - 1)
+    own = outcome.locations[arms, np.arange(fit.rows), some] - outcome.cuts[arms, nearest, some]
+    return 1 / (1 - np.minimum(own.var(axis=1), _MOST_LEVERAGE))
+
+
+@remembered
 def _scored_draws(fit: Fit) -> list[tuple[slice, int, Floats]]:
     """Runs of draws, each with the draw that stands for it and a compact copy of its locations."""
     outcome, effort = ordered(fit), fit.settings.effort if fit.settings else 1
@@ -169,13 +187,13 @@ def _corrected(
         target.weights * target.counts(seen.arms[rows] == 0),
         len(seen.multipliers),
     )
-    x = _held_out_propensity(fit.unmoved)
+    x, factors = _held_out_propensity(fit.unmoved), _held_out_factors(fit.unmoved)
     shares, steps = np.array(target.arm_shares), steps.astype(float)
 
     def work(part: Indices) -> None:
         for run, draw, locations in (runs[i] for i in part):
             sums = np.zeros((len(seen.multipliers), 2, columns))
-            model = x, locations, np.ascontiguousarray(at.cuts[..., draw])
+            model = x, factors, locations, np.ascontiguousarray(at.cuts[..., draw])
             _add_scores(solved, model, at, steps, seen, rows, target.weights, shares, sums)
             multipliers = seen.multipliers[:, run].astype(float)
             totals = sums.reshape(len(sums), -1).T @ multipliers / (held @ multipliers)
@@ -219,7 +237,7 @@ def _add_scores(
     The population's rows in the arm count as they were seen, and its rows in the other arm take the
     shifted chance. The slopes then carry this row's residuals in treatment and outcome to those.
     """
-    x, locations, cuts = model
+    x, factors, locations, cuts = model
     for n in range(len(rows)):
         row, weight = rows[n], row_weights[n]
         (i, across), own_arm = _place(x[row], solved.origin[0]), seen.arms[row]
@@ -231,7 +249,7 @@ def _add_scores(
             chance = own_chance if shown else 1 - own_chance
             of_own, of_other = weight * shares[arm], weight * shares[1 - arm]
             on_treatment = of_other * (1 - chance) * (shown - chance) * own_chance / capped
-            on_outcome, total = of_other * (1 - chance) / capped, 0.0
+            on_outcome, total = factors[row] * of_other * (1 - chance) / capped, 0.0
             for k in range(cuts.shape[1]):
                 j, along = _place(locations[arm, row] - cuts[arm, k], solved.origin[1])
                 p = near[j, 0] + along * (near[j + 1, 0] - near[j, 0])
