@@ -18,6 +18,7 @@ from forecause_core.analysis import Analysis, Request
 from forecause_core.charts.gallery import gallery
 from forecause_core.cli import main
 from forecause_core.exports import files, summary
+from forecause_core.exports.script import script
 from forecause_core.simulation.planting import simulate_like
 from forecause_core.study.sampling import Sampling
 from forecause_core.wording import robustness
@@ -121,6 +122,19 @@ def test_every_output_gives_one_paragraph_and_valid_charts(fit):
                 json.dumps(go.Figure(figure := make()) and figure, allow_nan=False)
 
 
+@pytest.mark.parametrize("kind", ["number", "counts"])
+def test_a_selection_on_a_numbers_usual_fit_reaches_every_output(kind):
+    fit = reference(kind)
+    analysis = Analysis(fit, Request(fc.Selection.throughout(fit, 0.02), methods=["forecause"]))
+    assert analysis.others[0].effect == analysis.effects.difference
+    assert (
+        summary.to_dict(analysis)["tipping_point"]["share"]
+        == analysis.others[0].thresholds[0].value
+    )
+    assert b"hidden selection of 2%" in files.report_html(analysis)
+    assert "shape=fc.Selection(" in script(analysis, "saved.forecause")
+
+
 def test_a_report_of_selected_rows_counts_them_one_way(fit):
     report = fc.report(part := fit.select(np.arange(70)), methods=[])
     assert "70 of 90 rows are used" in report
@@ -217,6 +231,6 @@ def test_only_their_own_modules_ask_which_kind_they_have():
 def test_a_group_of_the_treated_has_enough_treated_rows(kind):
     effects = fc.solve(fit := reference(kind), population="treated")
     tree = fc.subgroups(effects, depth=3, fewest=10)
-    for group in [*tree.leaves, *fc.effect_by(effects, "age", fewest=10)]:
+    for group in [*tree.leaves, *fc.effect_by(effects, fit.study.covariates.columns[0], fewest=10)]:
         assert fit.study.treated[group.rows].sum() >= 10
     assert tree.to_frame().rows.sum() == fit.study.treated.sum()

@@ -75,6 +75,7 @@ def cross_validate(study: Study, options: dict[str, Any], listener: Listener) ->
     """Out-of-fold ``scores``, shaped (learners, targets, rows), from short runs of each model."""
     from sklearn.ensemble import HistGradientBoostingClassifier
     from sklearn.linear_model import LogisticRegression
+    from threadpoolctl import threadpool_limits
 
     settings = Settings(**options)
     cells = 2 * study.treated + study.response.astype(int)
@@ -100,8 +101,9 @@ def cross_validate(study: Study, options: dict[str, Any], listener: Listener) ->
         scores[0][:, held] = means[:, unsort[held]]
         for target, (rows, events) in enumerate(_targets(study)):
             for learner, rival in enumerate(rivals, 1):
-                rival.fit(scaled[rows & ~held], events[rows & ~held])
-                scores[learner, target, held] = rival.predict_proba(scaled[held])[:, 1]
+                with threadpool_limits(1):  # Its threads spin, and crawl beside any other work.
+                    rival.fit(scaled[rows & ~held], events[rows & ~held])
+                    scores[learner, target, held] = rival.predict_proba(scaled[held])[:, 1]
     return {"scores": scores}
 
 

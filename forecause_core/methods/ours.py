@@ -28,7 +28,7 @@ def check(study: Study, options: MethodOptions) -> None:
 
 def directed(options: MethodOptions, fit: Fit) -> MethodOptions:
     """Unless a direction was chosen, every method takes the one against our own estimate."""
-    assumed = solve(fit, None, options.direction, options.population).assumption
+    assumed = solve(fit, options.confounder, options.direction, options.population).assumption
     return replace(options, **assumed.keywords)
 
 

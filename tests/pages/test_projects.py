@@ -193,7 +193,7 @@ def test_a_table_of_300_columns(page, own_server, tmp_path):
     for key in [*["ArrowDown"] * 5, "Enter"]:  # One opens the list, and the rest pass "Treatment".
         page.keyboard.press(key)
     ui.settle(page)
-    expect(table.get_by_label("Role of v0")).to_have_value("Row name")
+    expect(table.get_by_label("Role of v0")).to_have_value("Follow-up time")
     expect(table.get_by_label("Role of arm")).to_have_value("Treatment")
     ui.set_role(page, "v0", "Covariate")
     table.get_by_label("Find a column").fill("v")

@@ -152,7 +152,7 @@ def test_a_continuous_outcome_gets_the_doubly_robust_mean_and_its_tilt(populatio
     assert start == pytest.approx(weights @ scores / (weights @ counts), abs=1e-5)
     tilted = fc.solve(fit, fc.Selection(0.2, 0.2), population=population)
     assert tilted.mean_difference.estimate == pytest.approx(start - 0.2 * 1.5**2)
-    with pytest.raises(fc.ForecauseError, match="not corrected"):
+    with pytest.raises(fc.ForecauseError, match="not be corrected"):
         tilted.quantile_effects()
 
 

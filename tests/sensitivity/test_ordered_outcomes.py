@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import ndtr, ndtri
 from scipy.stats import norm
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import GradientBoostingClassifier
 from statsmodels.duration.survfunc import SurvfuncRight
 
 import forecause_core as fc
@@ -209,7 +209,7 @@ def test_pension_agrees_with_plain_weighting_at_every_quantile(public_data):
     effects = fc.solve(fc.fit(frame, "e401", "net_tfa", draws=60))
     assert effects.mean_difference.estimate == pytest.approx(8000, abs=1200)  # One standard error.
     treated, y, x = frame.e401 == 1, frame.net_tfa, frame.drop(columns=["e401", "net_tfa"])
-    model = HistGradientBoostingClassifier(max_depth=3, max_iter=60, early_stopping=False)
+    model = GradientBoostingClassifier(n_estimators=60, random_state=0)
     e = model.fit(x, treated).predict_proba(x)[:, 1]
     for row in effects.quantile_effects().itertuples():
         one, zero = (

@@ -279,7 +279,7 @@ def test_what_does_not_apply_is_refused():
             ("yes/no outcome", lambda call=call: call(two_part))
             for call in (fc.no_assumption_bounds, fc.roc, lambda f: f.risk_treated)
         ),
-        ("yes/no outcome", lambda: fc.search_shapes(two_part, 0.5)),
+        ("as a Selection", lambda: fc.search_shapes(two_part, 0.5)),
     ]:
         with pytest.raises(fc.ForecauseError, match=words_expected):
             attempt()

@@ -12,7 +12,7 @@ from forecause_core.support.arrays import Floats
 from forecause_core.support.memo import remembered
 from forecause_core.targets import fixed_sample
 
-_NODES, _COMPONENTS, _MOST_RESIDUALS = 200, 20, 5000
+_NODES, _COMPONENTS, _TAIL, _MOST_RESIDUALS = 200, 30, 3.0, 5000
 
 
 @remembered
@@ -54,9 +54,12 @@ def tiltable(fit: Fit) -> Continuous:
 
 def _mixture(residuals: Floats, weights: Floats, components: int) -> Floats:
     """Sorted (rows, draws) residuals as packed ``Residuals``: a normal for each run of them."""
-    starts = np.linspace(0, len(residuals), components, endpoint=False).astype(int)
+    # A tilt leans on the tails, so the runs are even in the normal score.
+    shares = ndtr(np.linspace(-_TAIL, _TAIL, components - 1))
+    starts = np.unique(np.append(0, shares * len(residuals)).astype(int))
     totals = np.add.reduceat(weights, starts)
     centres = np.add.reduceat(weights * residuals, starts) / totals
     around = residuals - np.repeat(centres, np.diff([*starts, len(residuals)]), axis=0)
     sd = np.sqrt(np.average(around**2, axis=0, weights=weights)).clip(1e-3 * residuals.std())
-    return np.vstack([sd, totals, centres])
+    unused = np.zeros((components - len(starts), len(sd)))
+    return np.vstack([sd, totals, unused, centres, unused])
